@@ -13,12 +13,12 @@ struct gzip {
 };
 
 static struct gzip *
-start(int level, struct buf *output)
+start(int level, int strategy, struct buf *output)
 {
     struct gzip *gzip = xcalloc(1, sizeof *gzip);
     gzip->output = output;
-    if (deflateInit2(&gzip->stream, level, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
-                     Z_DEFAULT_STRATEGY) != Z_OK) {
+    if (deflateInit2(&gzip->stream, level, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL, strategy) !=
+        Z_OK) {
         abort(); /* Out of memory. */
     }
     return gzip;
@@ -27,7 +27,7 @@ start(int level, struct buf *output)
 struct gzip *
 gzip_start(struct buf *output)
 {
-    return start(Z_BEST_SPEED, output);
+    return start(Z_BEST_SPEED, Z_DEFAULT_STRATEGY, output);
 }
 
 static void
@@ -63,7 +63,8 @@ gzip_finish(struct gzip *gzip)
 void
 gzip_pack(struct buf *input, struct buf *output)
 {
-    struct gzip *gzip = start(Z_DEFAULT_COMPRESSION, output);
+    /* Stored text has many UIDs and times, in which short matches cost more than they save. */
+    struct gzip *gzip = start(Z_DEFAULT_COMPRESSION, Z_FILTERED, output);
     gzip_drain(gzip, input);
     gzip_finish(gzip);
 }

@@ -4,6 +4,7 @@ import base64
 import gzip
 import itertools
 import re
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
@@ -15,7 +16,7 @@ from .kinds import ConfigMap
 from .manager import NAMESPACE
 
 DAY = 86400
-KEY, GZIP_LEVEL = "text.gz", 6
+KEY = "text.gz"
 SEGMENT, PAGE = "usher-jobs", "usher-sums"
 
 # Hours by day, user, namespace, LocalQueue, ClusterQueue, flavor and resource.
@@ -60,13 +61,19 @@ def line(*values: object) -> str:
     return " ".join(re.sub("[\0- %]", lambda c: f"%{ord(c[0]):02X}", each) for each in words)
 
 
+def packed(text: str) -> Object:
+    """The binaryData of a ConfigMap, compressed as Usher does it."""
+    stream = zlib.compressobj(wbits=zlib.MAX_WBITS + 16, strategy=zlib.Z_FILTERED)
+    return {KEY: base64.b64encode(stream.compress(text.encode()) + stream.flush()).decode()}
+
+
 def full_segment(number: int, lines: list[str]) -> Object:
     text = "\n".join([line(SEGMENT, 1, number, "full"), *lines, ""])
     return ConfigMap(
         map_name(SEGMENT, number),
         NAMESPACE,
         metadata={"labels": {"usher/job-history": "jobs"}},
-        binaryData={KEY: base64.b64encode(gzip.compress(text.encode(), GZIP_LEVEL)).decode()},
+        binaryData=packed(text),
     )
 
 

@@ -1,12 +1,11 @@
 """The job history that the API server holds: through restarts, trims, damage and an upgrade."""
 
-import base64
-import gzip
 import time
 
 import pytest
 
 from tests.cluster.api import is_true
+from tests.cluster.job_log import lines_of, packed
 from tests.cluster.kinds import ConfigMap
 from tests.cluster.usher import NAMESPACE
 from tests.cluster.wait import wait_for, wait_for_value
@@ -21,14 +20,6 @@ LABEL = "usher/job-history"
 
 def stored(api, kind):
     return api.items(ConfigMap, NAMESPACE, labelSelector=f"{LABEL}={kind}")
-
-
-def packed(text):
-    return {"text.gz": base64.b64encode(gzip.compress(text.encode())).decode()}
-
-
-def unpacked(config_map):
-    return gzip.decompress(base64.b64decode(config_map["binaryData"]["text.gz"])).decode()
 
 
 def problems(api):
@@ -68,16 +59,24 @@ def run_jobs(team, *names):
 def test_jobs_that_end_or_go_while_usher_is_down_are_recorded_once(team, usher):
     team.queue({"cpu": 4})
     run_jobs(team, "before")
-    for name in ("ends", "goes", "both"):
-        team.submit(name)
+    for name in ("ends", "goes", "both", "fails"):
+        team.submit(name, backoffLimit=0)
         team.running_pods(name)
     usher.kill()
-    for name in ("ends", "both"):
-        team.finish(name)
-        wait_for(lambda name=name: is_true(team.job(name), "Complete"), "the Job to end")
-    team.delete("goes")
-    team.delete("both")
-    wait_for(lambda: "deletionTimestamp" in team.workload("both")["metadata"], "the deletion")
+    for name, status, end in (
+        ("ends", 0, "Complete"),
+        ("both", 0, "Complete"),
+        ("fails", 1, "Failed"),
+    ):
+        team.finish(name, status)
+        wait_for(lambda name=name, end=end: is_true(team.job(name), end), "the Job to end")
+    team.expect_event(team.job("both"), "Completed")
+    team.expect_event(team.job("fails"), "BackoffLimitExceeded")
+    for name in ("goes", "both", "fails"):
+        team.delete(name)
+        wait_for(
+            lambda name=name: "deletionTimestamp" in team.workload(name)["metadata"], "the deletion"
+        )
     down_until = time.time() + 2
     wait_for(lambda: time.time() > down_until, "time to pass")
     usher.start({})
@@ -89,8 +88,9 @@ def test_jobs_that_end_or_go_while_usher_is_down_are_recorded_once(team, usher):
     found = records(team)
     assert sorted((each["name"], each["result"]) for each in found) == [
         ("before", "Succeeded"),
-        ("both", "Deleted"),
+        ("both", "Succeeded"),
         ("ends", "Succeeded"),
+        ("fails", "Failed"),
         ("goes", "Deleted"),
     ]
     assert all(seconds(each["runs"][0]["end"]) < down_until - 1 for each in found)
@@ -138,7 +138,7 @@ def test_no_stray_or_edited_object_stops_the_store(api, team, usher, start_afres
     run_jobs(team, "b")
     (segment,) = stored(api, "jobs")
     api.create(ConfigMap("usher-jobs-00000099", NAMESPACE, binaryData=segment["binaryData"]))
-    text = unpacked(segment).replace(" Succeeded ", " Sucked ", 1)
+    text = "\n".join(lines_of(segment)).replace(" Succeeded ", " Sucked ", 1)
     api.patch(segment, {"immutable": True, "binaryData": packed(text)})
     team.delete("a")
     run_jobs(team, "c")

@@ -7,11 +7,10 @@ import shlex
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
-from urllib.parse import quote
 
 import pytest
 
-from tests.cluster import pki
+from tests.cluster import job_log, pki
 from tests.cluster.api import Kind
 from tests.cluster.kinds import ConfigMap, Secret
 from tests.cluster.postgres import SETTINGS, postgres
@@ -23,7 +22,7 @@ from .prometheus import Monitoring, values
 from .recorded import expect_stored, held_seconds, record_of, records, used_seconds
 from .team import GPU, RUNNING, TIME_LIMIT
 from .test_history import sealed
-from .test_job_history_store import packed, start_afresh, stored, unpacked  # noqa: F401
+from .test_job_history_store import start_afresh, stored  # noqa: F401
 from .views import RBAC, Viewer
 
 MANUAL = (ROOT / "docs/postgres.md").read_text()
@@ -60,7 +59,7 @@ def line(uid, ended, namespace, user="ana", name="train", result="Succeeded", **
         words += [start, start, end, queue, "kubernetes.io/hostname", 2, "n1,n2"]
         words += [*(eviction if end < ended else [None] * 6), 0, 0, 2]
         words += [job["flavor"], GPU, 2, job["flavor"], "cpu", 0.25]
-    return " ".join("-" if word is None else quote(str(word)) for word in words) + "\n"
+    return job_log.line(*words) + "\n"
 
 
 def segments(*parts):
@@ -68,7 +67,7 @@ def segments(*parts):
         text = f"usher-jobs 1 {number} full\n{''.join(lines)}"
         metadata = {"labels": {"usher/job-history": "jobs"}}
         yield ConfigMap(
-            f"usher-jobs-{number:08}", NAMESPACE, metadata=metadata, binaryData=packed(text)
+            f"usher-jobs-{number:08}", NAMESPACE, metadata=metadata, binaryData=job_log.packed(text)
         )
 
 
@@ -281,9 +280,10 @@ def test_answers_have_what_is_not_copied_yet(api, team, usher, database, start_a
     # From now on Usher can read the tables, and not write to them.
     database.query("REVOKE INSERT ON usher_jobs FROM usher")
     (segment,) = stored(api, "jobs")
-    text = unpacked(segment).replace(old[1], "")  # So the segment is as long as before.
+    text = "".join(f"{each}\n" for each in job_log.lines_of(segment))
+    text = text.replace(old[1], "")  # So the segment is as long as before.
     text += line("twice", now, team.name, runs=[first, second], counted_until=first[1])
-    api.patch(segment, {"binaryData": packed(text)})
+    api.patch(segment, {"binaryData": job_log.packed(text)})
     team.queue()
     team.submit("running")
     ended = 0.25 * (3600 + 1800 + 3600)

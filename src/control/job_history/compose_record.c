@@ -44,14 +44,14 @@ record_result(const struct workload_record *record)
         return RESULT_NONE;
     }
     const struct condition *finished = record_condition(record, WORKLOAD_FINISHED);
-    const struct job *job = record->owner->job;
     enum job_result result = RESULT_NONE;
     if (finished) {
         result = finish_result(str_or(finished->reason, ""));
     } else if (record_workload_is_deleted(record)) {
-        result = !job || job->outcome == JOB_UNFINISHED ? RESULT_DELETED
-                 : job->outcome == JOB_SUCCEEDED        ? RESULT_SUCCEEDED
-                                                        : RESULT_FAILED;
+        enum job_outcome outcome = record_job_outcome(record);
+        result = outcome == JOB_UNFINISHED  ? RESULT_DELETED
+                 : outcome == JOB_SUCCEEDED ? RESULT_SUCCEEDED
+                                            : RESULT_FAILED;
     }
     /* Deleting a deactivated job does not change how it ended. */
     bool may_be_deactivated = result == RESULT_NONE || result == RESULT_DELETED;

@@ -1,9 +1,12 @@
 #include "job_history.h"
 
+#include <malloc.h>
+
 #include "compose_record.h"
 #include "control/api/patch.h"
 #include "control/workload/record_queries.h"
 #include "log_writer.h"
+#include "missed_outcomes.h"
 #include "receipt.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
@@ -30,6 +33,7 @@ struct job_history {
     struct job_log *log;
     struct unstored unstored;
     struct log_writer writer;
+    struct missed_outcomes missed;
     VEC(struct subscriber) subscribers;
     struct timer list_timer; /* Runs while Workloads may be waiting for the log. */
     bool loaded, leading, warned_of_loss;
@@ -217,6 +221,7 @@ job_history_lead(struct job_history *history)
                      history->records->runtime->config->namespace, "error", error);
         }
     }
+    missed_outcomes_look_up(&history->missed);
     log_writer_store_by(&history->writer, 0);
 }
 
@@ -253,6 +258,7 @@ on_log_changed(void *history_)
     }
     if (!history->loaded) {
         history->loaded = true;
+        malloc_trim(0); /* The list has left free pages between the segments. */
         records_enqueue_if(history->records, may_have_ended, NULL);
     }
     check_list_soon(history);
@@ -288,7 +294,7 @@ job_history_create(struct records *records)
         return;
     }
     struct job_history *history = records->job_history = xcalloc(1, sizeof *history);
-    history->records = records;
+    history->records = history->missed.records = records;
     history->log = job_log_create(records->cache, &listener, history);
     log_writer_init(&history->writer, records, history->log, &history->unstored);
     store_subscribe(records->cache->namespaces, on_namespace, history);
@@ -301,6 +307,7 @@ job_history_destroy(struct job_history *history)
 {
     if (history) {
         timer_cancel(history->records->runtime->loop, &history->list_timer);
+        missed_outcomes_destroy(&history->missed);
         log_writer_destroy(&history->writer);
         unstored_destroy(&history->unstored);
         job_log_destroy(history->log);

@@ -1,7 +1,8 @@
 #include "log_trim.h"
 
-/* With MAX_SUMS_SIZE this is just under 20 MB.  It holds 100,000 records of 157 bytes. */
-#define MAX_SEGMENTS_SIZE ((size_t) 15 << 20)
+/* In base64, as the API serves it, this is just under 20 MB.  It holds 100,000 records of 146
+ * bytes. */
+#define MAX_SEGMENTS_SIZE ((size_t) 14 << 20)
 
 /* A page is rewritten only for this many records, or for an eighth of maxRecords. */
 #define RECORDS_PER_TRIM 2048

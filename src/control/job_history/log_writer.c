@@ -193,9 +193,14 @@ note_failure(struct log_writer *writer, const struct kube_reply *reply)
     if (refused && writer->verb != KUBE_POST) {
         job_log_leave_alone(writer->log, writer->kind, writer->number);
     }
+    kube_retry_later(&writer->retry, reply);
+    if (writer->kind != LOG_SEGMENT || writer->verb == KUBE_DELETE) {
+        LOG_AT(writer->retry.failures > 2 ? LOG_LEVEL_WARN : LOG_LEVEL_DEBUG,
+               "cannot sum or delete old job history", "error", reply->message);
+        return;
+    }
     writer->failing_since = writer->failing_since ? writer->failing_since : now;
     writer->batch_due = now;
-    kube_retry_later(&writer->retry, reply);
     if (!writer->error &&
         now - writer->failing_since >= (refused ? REFUSAL_TIMEOUT : FAILURE_TIMEOUT)) {
         atom_set(&writer->error, reply->message);

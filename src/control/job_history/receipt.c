@@ -12,8 +12,9 @@ read_annotation(const struct workload *workload)
     struct word_reader reader = {.rest = text};
     struct segment_entry entry = {.revision = (uint32_t) words_next_int(&reader, 1, UINT32_MAX)};
     entry.ended = (uint32_t) words_next_int(&reader, 0, UINT32_MAX);
+    bool is_own = str_equal(words_next(&reader), workload->meta.uid);
     free(text);
-    return words_are_done(&reader) ? entry : (struct segment_entry){0};
+    return is_own && words_are_done(&reader) ? entry : (struct segment_entry){0};
 }
 
 struct segment_entry
@@ -42,6 +43,7 @@ receipt_due(const struct job_log *log, const struct workload_record *record, use
     struct segment_entry stored = receipt_find(log, workload, 0);
     return stored.revision > read_annotation(workload).revision &&
                    stored.ended * USEC_SECOND <= expiring
-               ? xasprintf("%" PRIu32 " %" PRIu32, stored.revision, stored.ended)
+               ? xasprintf("%" PRIu32 " %" PRIu32 " %s", stored.revision, stored.ended,
+                           workload->meta.uid)
                : NULL;
 }

@@ -2,7 +2,8 @@
  *
  * Most need nothing for that: a finished Workload loses its finalizer only once it is recorded.
  * But one that is deactivated keeps the finalizer, and may run again.  So before the segment with
- * its record is deleted, it gets the annotation usher/recorded: "REVISION SECONDS". */
+ * its record is deleted, it gets the annotation usher/recorded: "REVISION SECONDS UID".
+ * The UID keeps a copy of the Workload from passing as recorded. */
 #pragma once
 
 #include "control/workload/records.h"

@@ -63,35 +63,31 @@ words_add_double(struct buf *line, double value)
     buf_printf(line, "%.15g", value);
 }
 
-static bool
-decode(char *word)
+/* A query reads millions of words, so this splits and decodes in one pass. */
+const char *
+words_next(struct word_reader *reader)
 {
-    char *to = strchr(word, '%');
-    for (const char *from = to; from && *from; from++) {
+    char *word = reader->failed ? NULL : reader->rest, *from = word, *to = word;
+    if (!word || *word == ' ' || !*word) {
+        reader->failed = true;
+        return NULL;
+    }
+    for (; *from && *from != ' '; from++) {
         if (*from != '%') {
             *to++ = *from;
         } else if (isxdigit((unsigned char) from[1]) && isxdigit((unsigned char) from[2])) {
             *to++ = (char) strtol((char[]){from[1], from[2], '\0'}, NULL, 16);
             from += 2;
         } else {
-            return false;
+            reader->failed = true;
+            return NULL;
         }
     }
-    if (to) {
-        *to = '\0';
-    }
-    return *word;
-}
-
-const char *
-words_next(struct word_reader *reader)
-{
-    char *word = reader->failed ? NULL : strsep(&reader->rest, " ");
-    if (word && !strcmp(word, "-")) {
-        return NULL;
-    }
-    reader->failed = !word || !decode(word);
-    return reader->failed ? NULL : word;
+    bool is_absent = from == word + 1 && *word == '-';
+    reader->rest = *from ? from + 1 : NULL;
+    *to = '\0';
+    reader->failed = !*word;
+    return is_absent || reader->failed ? NULL : word;
 }
 
 const char *

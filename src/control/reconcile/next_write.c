@@ -190,7 +190,7 @@ plan_edit(const struct workload_record *record, struct status_edit *edit)
 static struct next_write
 plan_workload(const struct workload_record *record, usec_t now)
 {
-    if (record->workload_gone) {
+    if (record->workload_gone || record->owner->awaits_outcome) {
         return no_write;
     }
     /* The finalizer keeps a deleted Workload, and with it the charge, until release is due. */

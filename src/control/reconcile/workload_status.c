@@ -27,9 +27,9 @@ finish_if_over(struct status_edit *edit)
 {
     const struct workload_record *record = edit->record;
     const struct job *job = record->owner->job;
-    if (job && job->outcome != JOB_UNFINISHED) {
-        finish_as(edit, job->outcome == JOB_SUCCEEDED ? "Succeeded" : "Failed",
-                  str_or(job->outcome_message, ""));
+    if (record_job_outcome(record) != JOB_UNFINISHED) {
+        finish_as(edit, record_job_outcome(record) == JOB_SUCCEEDED ? "Succeeded" : "Failed",
+                  str_or(job ? job->outcome_message : NULL, ""));
     } else if (record_job_is_deleted(record)) {
         finish_as(edit, "OwnerNotFound", "The workload's job was deleted");
     } else if (record->assumed->start_failure) {
@@ -194,7 +194,7 @@ workload_status_plan_release(const struct workload_record *record, usec_t now,
                              struct status_edit *edit)
 {
     status_edit_init(edit, record, now);
-    if (record->owner->job && record->owner->job->outcome != JOB_UNFINISHED) {
+    if (record_job_outcome(record) != JOB_UNFINISHED) {
         finish_if_over(edit);
     } else {
         evict_clear_admission(edit, "Inadmissible", "The workload is being deleted");

@@ -103,6 +103,12 @@ record_job_is_over(const struct workload_record *record)
            (record->owner->job && record->owner->job->outcome != JOB_UNFINISHED);
 }
 
+enum job_outcome
+record_job_outcome(const struct workload_record *record)
+{
+    return record->owner->job ? record->owner->job->outcome : record->owner->missed_outcome;
+}
+
 bool
 record_workload_is_deleted(const struct workload_record *record)
 {

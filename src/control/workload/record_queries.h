@@ -78,6 +78,9 @@ bool record_job_is_unstopped(const struct workload_record *record);
 bool record_job_is_deleted(const struct workload_record *record);
 bool record_job_is_over(const struct workload_record *record);
 
+/* How the job has ended, as far as is known. */
+enum job_outcome record_job_outcome(const struct workload_record *record);
+
 /* Whether the job's pods can be expected to end, because Usher stops the job or the job is over.
  * Otherwise there is no point in waiting for them. */
 bool record_pods_will_end(const struct workload_record *record);

@@ -40,6 +40,10 @@ struct job_record {
     bool refetch;           /* The job must be read again before anything else is done. */
     bool launcher_prepared; /* The job is about to start, and its launcher has the admission. */
     bool resuming;          /* The last start that was sent undoes somebody else's suspension. */
+
+    /* For a job that was deleted unseen: see job_history/missed_outcomes.h. */
+    bool awaits_outcome;
+    uint8_t missed_outcome; /* An enum job_outcome. */
 };
 
 struct workload_record {
