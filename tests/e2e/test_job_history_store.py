@@ -4,7 +4,6 @@ import time
 
 import pytest
 
-from tests.cluster.api import is_true
 from tests.cluster.job_log import lines_of, packed
 from tests.cluster.kinds import ConfigMap
 from tests.cluster.usher import NAMESPACE
@@ -63,15 +62,13 @@ def test_jobs_that_end_or_go_while_usher_is_down_are_recorded_once(team, usher):
         team.submit(name, backoffLimit=0)
         team.running_pods(name)
     usher.kill()
-    for name, status, end in (
-        ("ends", 0, "Complete"),
-        ("both", 0, "Complete"),
-        ("fails", 1, "Failed"),
+    for name, status, event in (
+        ("ends", 0, "Completed"),
+        ("both", 0, "Completed"),
+        ("fails", 1, "BackoffLimitExceeded"),
     ):
         team.finish(name, status)
-        wait_for(lambda name=name, end=end: is_true(team.job(name), end), "the Job to end")
-    team.expect_event(team.job("both"), "Completed")
-    team.expect_event(team.job("fails"), "BackoffLimitExceeded")
+        team.expect_event(team.job(name), event)
     for name in ("goes", "both", "fails"):
         team.delete(name)
         wait_for(

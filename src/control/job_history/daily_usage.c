@@ -53,7 +53,7 @@ usage_sums_add(void *sums_, const struct daily_usage *usage)
     struct usage_sums *sums = sums_;
     uint64_t hash = (uint64_t) usage->day;
     for (size_t i = 0; i < N_USAGE_KEYS; i++) {
-        hash = hash_string(str_or(usage->keys[i], ""), hash);
+        hash = usage->keys[i] ? hash_string(usage->keys[i], hash + i) : hash;
     }
     struct daily_usage *row;
     uint64_t n_collisions = 0;

@@ -64,7 +64,10 @@ segment_read(const struct segment *segment, size_t skip, past_job_visit *visit, 
     if (skip >= segment->n_jobs) {
         return;
     }
-    struct buf text = {0};
+    /* A query reads hundreds of segments, and a new buffer for each would be mapped afresh. */
+    static struct buf spare;
+    struct buf text = spare;
+    spare = (struct buf){0};
     log_map_unpack(&segment->map, &text);
     char *rest = text.data;
     words_next_line(&rest);
@@ -76,7 +79,9 @@ segment_read(const struct segment *segment, size_t skip, past_job_visit *visit, 
         }
         past_job_destroy(&job);
     }
-    buf_destroy(&text);
+    buf_truncate(&text, 0);
+    buf_destroy(&spare);
+    spare = text;
 }
 
 const struct segment_entry *

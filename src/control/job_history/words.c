@@ -8,6 +8,9 @@
 /* The end of the year 9999, so that sums of times cannot overflow. */
 #define MAX_SECONDS INT64_C(253402300799)
 
+/* So many always fit an int64_t. */
+#define MAX_DIGITS 18
+
 static void
 begin_word(struct buf *line)
 {
@@ -98,11 +101,29 @@ words_next_required(struct word_reader *reader)
     return word;
 }
 
+/* Most numbers are a few plain digits, which strtoll() and strtod() take several times as long to
+ * read.  Returns false, and reads nothing, for any other word. */
+static bool
+next_digits(struct word_reader *reader, int64_t *value)
+{
+    char *word = reader->failed ? NULL : reader->rest;
+    size_t length = 0;
+    for (*value = 0; word && length < MAX_DIGITS && word[length] >= '0' && word[length] <= '9';) {
+        *value = 10 * *value + (word[length++] - '0');
+    }
+    if (!length || (word[length] && word[length] != ' ')) {
+        return false;
+    }
+    reader->rest = word[length] ? word + length + 1 : NULL;
+    return true;
+}
+
 int64_t
 words_next_int(struct word_reader *reader, int64_t least, int64_t most)
 {
     int64_t value;
-    reader->failed = !str_to_int64(words_next(reader), &value) || value < least || value > most;
+    bool is_number = next_digits(reader, &value) || str_to_int64(words_next(reader), &value);
+    reader->failed = !is_number || value < least || value > most;
     return reader->failed ? 0 : value;
 }
 
@@ -121,6 +142,10 @@ words_next_time(struct word_reader *reader)
 double
 words_next_double(struct word_reader *reader)
 {
+    int64_t whole;
+    if (next_digits(reader, &whole)) {
+        return (double) whole;
+    }
     const char *word = words_next(reader);
     char *end = NULL;
     double value = word ? strtod(word, &end) : 0;

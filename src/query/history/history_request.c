@@ -48,8 +48,9 @@ bool
 history_wants(const struct view *view, const char *namespace, const char *local_queue,
               const char *user)
 {
+    bool wants_every_queue = !view->scope.n && !view->namespace && !view->local_queue;
     return view_wants_user(view, user) &&
-           view_wants(view, atom_find(namespace), atom_find(local_queue));
+           (wants_every_queue || view_wants(view, atom_find(namespace), atom_find(local_queue)));
 }
 
 static void

@@ -49,7 +49,8 @@ usage_query_init(struct usage_query *query, struct view *view)
 {
     struct period asked = history_read_period(view, DEFAULT_PERIOD);
     usec_t last = asked.to == USEC_NEVER ? view->now : asked.to - 1;
-    *query = (struct usage_query){view, .period = {day_of(asked.from), day_of(last) + USEC_DAY}};
+    *query = (struct usage_query){view, .period = {day_of(asked.from), day_of(last) + USEC_DAY},
+                                  .last_day = -1};
     if (query->period.from >= query->period.to) {
         view_fail(view, 400, "the period ends before it begins");
     }
@@ -101,7 +102,11 @@ usage_query_add(void *query_, const struct daily_usage *usage)
         return;
     }
     struct daily_usage row = *usage;
-    row.day = usage_first_day(query->step, usage->day);
+    if (usage->day != query->last_day) {
+        query->last_day = usage->day;
+        query->its_first_day = usage_first_day(query->step, usage->day);
+    }
+    row.day = query->its_first_day;
     if (history_wants(view, keys[USAGE_NAMESPACE], keys[USAGE_LOCAL_QUEUE], keys[USAGE_USER])) {
         for (size_t key = 0; key < N_USAGE_KEYS; key++) {
             row.keys[key] = query->by[key] ? keys[key] : NULL;

@@ -29,6 +29,9 @@ struct usage_query {
     struct usage_sums shown;
     struct usage_sums others; /* Out of scope.  By ClusterQueue, flavor and resource. */
 
+    /* The last day that was counted, and the first day of its step.  Most days come in runs. */
+    usec_t last_day, its_first_day;
+
     usec_t counts_from; /* From job_log_counts_from(). */
 };
 
