@@ -151,6 +151,7 @@ queued_pod_decode(const cJSON *object)
     pod->of_serving_owner = framework != NULL;
     pod->serving_kind = serving_kind_of_framework(framework);
     pod->managed = is_managed(pod, object);
+    pod->phase = rc_atom(pod, json_string(object, "status.phase"));
     pod->killed_at = pod_read_killed_at(object);
     return rc_seal(pod, sizeof *pod);
 }

@@ -13,7 +13,7 @@ from tests.cluster.wait import wait_for, wait_for_value
 from .pods import PodTeam
 from .recorded import expect_stored, held_seconds, record_of, records, seconds, used_seconds
 from .serving import ServingTeam
-from .team import FINISHED, GPU, RUNNING, TIME_LIMIT, WAITING, container
+from .team import FINISHED, GPU, RUNNING, TIME_LIMIT, WAITING, K, container
 from .test_checks import Check, checked_queue, reserve
 from .training import RACK, REQUIRED
 from .views import Viewer, user_of
@@ -236,6 +236,12 @@ def test_pods_and_their_groups_are_recorded(new_team):
         team.end(name)
     assert record_of(team, "group", "Succeeded")["kind"] == "PodGroup"
     assert record_of(team, "single", "Deleted")["kind"] == "Pod"
+
+    team.launch_group("once", "good", "bad", annotations={K + "retriable-in-group": "false"})
+    team.expect_pods(good="Running", bad="Running")
+    team.end("good")
+    team.end("bad", 1)
+    assert "reason" not in record_of(team, "once", "Failed")
 
 
 def test_a_statefulset_has_a_run_for_each_time_that_it_is_scaled_up(new_team):

@@ -53,7 +53,8 @@ struct queued_pod {
     bool has_finalizer;                  /* Has FINALIZER_MANAGED. */
     bool has_topology_gate, has_conditions, bound;
     bool termination_target; /* Has the condition TerminationTarget. */
-    usec_t killed_at;        /* As pod_read_killed_at(). */
+    atom_t phase;
+    usec_t killed_at; /* As pod_read_killed_at(). */
 };
 
 const struct queued_pod *queued_pod_decode(const cJSON *object);

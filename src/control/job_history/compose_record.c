@@ -23,15 +23,30 @@ deactivation_result(const struct workload_record *record)
                                                                             : RESULT_NONE;
 }
 
+/* As in Kueue, a pod group that may not retry a failed pod finishes with the reason Succeeded. Only
+ * the message, "Pods succeeded: 1/2.", tells that it failed. */
+static bool
+is_failed_group(const struct condition *finished)
+{
+    static const char prefix[] = "Pods succeeded: ";
+    if (!str_has_prefix(finished->message, prefix)) {
+        return false;
+    }
+    char *rest;
+    long n_succeeded = strtol(finished->message + strlen(prefix), &rest, 10);
+    return *rest == '/' && n_succeeded < strtol(rest + 1, NULL, 10);
+}
+
 /* Another controller may finish a Workload with a reason of its own. */
 static enum job_result
-finish_result(const char *reason)
+finish_result(const struct condition *finished)
 {
-    if (str_equal(reason, "OwnerNotFound")) {
+    const char *reason = str_or(finished->reason, "");
+    if (!strcmp(reason, "OwnerNotFound")) {
         return RESULT_DELETED;
     }
-    bool failed =
-        strstr(reason, "Fail") || strstr(reason, "Rejected") || !strcmp(reason, "OutOfSync");
+    bool failed = strstr(reason, "Fail") || strstr(reason, "Rejected") ||
+                  !strcmp(reason, "OutOfSync") || is_failed_group(finished);
     return failed ? RESULT_FAILED : RESULT_SUCCEEDED;
 }
 
@@ -46,7 +61,7 @@ record_result(const struct workload_record *record)
     const struct condition *finished = record_condition(record, WORKLOAD_FINISHED);
     enum job_result result = RESULT_NONE;
     if (finished) {
-        result = finish_result(str_or(finished->reason, ""));
+        result = finish_result(finished);
     } else if (record_workload_is_deleted(record)) {
         enum job_outcome outcome = record_job_outcome(record);
         result = outcome == JOB_UNFINISHED  ? RESULT_DELETED
@@ -74,7 +89,7 @@ stored_end(const struct workload_record *record, usec_t now, struct past_job *jo
     }
     if (finished) {
         bool says_more = job->result != RESULT_DELETED &&
-                         !str_equal(finished->reason, job_result_names[job->result]);
+                         str_index(finished->reason, job_result_names, N_RESULTS) < 0;
         job->reason = says_more ? finished->reason : NULL;
         return record->workload->admission ? ran_until : MAX(finished->since, ran_until);
     }

@@ -101,6 +101,10 @@ termination_patch(const struct group_member *member)
 
     cJSON *patch = json_new_array();
     json_patch_test(patch, "/metadata/uid", NULL, member->pod->job.meta.uid);
+    /* On a pod that has just succeeded, the mark would make its work count as not done. */
+    if (member->pod->phase) {
+        json_patch_test(patch, "/status/phase", NULL, member->pod->phase);
+    }
     if (!member->pod->has_conditions) {
         json_patch_add(patch, "add", "/status/conditions", NULL, json_new_array());
     }

@@ -306,6 +306,27 @@ intercept_pod_request(void)
     }
 }
 
+TEST(a_pod_that_succeeds_just_before_its_eviction_keeps_its_result)
+{
+    open_cluster(QUOTA);
+    launch("p", NULL, 1, "low");
+    settle();
+    struct change *workload = NULL;
+    FOR_EACH (each, "workloads") {
+        workload = each;
+    }
+    const char *name = sample_keep_text(xstrdup(json_string(workload->object, "metadata.name")));
+    edit("workloads", name, "{spec: {active: false}}");
+    struct flight *mark = intercept_pod_request();
+    set_phase(find("pods", "p"), "Succeeded");
+    VEC_PUSH(&flights, mark);
+    settle();
+    const cJSON *conditions = json_get(get("workloads", name), "status.conditions");
+    assert_string_equal(json_string(json_find(conditions, "type", "Finished"), "reason"),
+                        "Succeeded");
+    close_cluster();
+}
+
 TEST(a_start_that_may_still_land_keeps_its_quota)
 {
     open_cluster(QUOTA);
@@ -400,6 +421,7 @@ main(void)
         SAMPLE_TEST(the_next_run_of_a_group_may_come_before_the_last_is_seen_to_finish),
         SAMPLE_TEST(a_pod_keeps_its_workload_when_short_names_are_switched_on),
         SAMPLE_TEST(a_new_leader_does_not_free_the_quota_of_a_pod_that_it_last_saw_gated),
+        SAMPLE_TEST(a_pod_that_succeeds_just_before_its_eviction_keeps_its_result),
         SAMPLE_TEST(a_start_that_may_still_land_keeps_its_quota),
         SAMPLE_TEST(whatever_happens_no_pod_runs_outside_quota_and_nothing_is_left_behind),
     };
