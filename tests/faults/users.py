@@ -158,7 +158,18 @@ class Owner:
                 yield from _wait(lambda: not job.objects, self._rng.uniform(1, 3))
                 for obj in self._orphans():
                     yield from _insist(partial(self._api.delete, obj))
+            for obj in self._workloads_of_evicted_pods():
+                yield from _insist(partial(self._api.delete, obj))
             yield
+
+    def _workloads_of_evicted_pods(self) -> list[Object]:
+        """Deleting pods that an eviction has deleted already changes nothing, so their Workload
+        would wait for replacements for minutes."""
+        pods = self.job.all_of("pods") if self.job.kind == "podgroup" else []
+        if not pods or not all(map(is_deleted, pods)):
+            return []
+        evicted = [each for each in self.job.all_of("workloads") if is_true(each, "Evicted")]
+        return [each for each in evicted if not (is_deleted(each) or admission_of(each))]
 
     def _roots(self) -> list[Object]:
         obj = self.job.obj

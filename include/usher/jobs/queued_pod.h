@@ -65,6 +65,13 @@ queued_pod_set(const struct queued_pod *pod)
     return &pod->job.pod_sets->items[0];
 }
 
+/* Whether Usher has marked and deleted the pod.  One that ends between the two ends by itself. */
+static inline bool
+queued_pod_was_stopped(const struct queued_pod *pod)
+{
+    return pod->termination_target && pod->job.meta.deleting;
+}
+
 /* Whether 'usage' has at least as much of every resource as 'other'. */
 bool pod_usage_covers(const struct pod_usage *usage, const struct pod_usage *other);
 

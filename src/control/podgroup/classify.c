@@ -100,7 +100,8 @@ initial_state(const struct classification *classes, const struct group_member *m
     }
     if (ended) {
         /* A pod that Usher stopped may exit with 0, but has not done its work. */
-        bool done = pod->job.outcome == JOB_SUCCEEDED && !pod->termination_target && !pod->serving;
+        bool done =
+            pod->job.outcome == JOB_SUCCEEDED && !queued_pod_was_stopped(pod) && !pod->serving;
         return done && workload_is_live ? MEMBER_SUCCEEDED : MEMBER_LOST;
     }
     if (pod->job.meta.deleting) {

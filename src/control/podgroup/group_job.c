@@ -113,7 +113,7 @@ set_pod_outcome(struct job *job, const struct classification *classes,
     }
     const struct queued_pod *pod = member->pod;
     bool killed =
-        pod->termination_target || (pod->job.meta.deleting && pod->job.outcome == JOB_FAILED);
+        queued_pod_was_stopped(pod) || (pod->job.meta.deleting && pod->job.outcome == JOB_FAILED);
     if (pod->job.outcome && !killed && member->state != MEMBER_LEAVING) {
         job->outcome = pod->job.outcome;
     } else {

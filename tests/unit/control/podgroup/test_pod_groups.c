@@ -306,7 +306,8 @@ intercept_pod_request(void)
     }
 }
 
-TEST(a_pod_that_succeeds_just_before_its_eviction_keeps_its_result)
+static void
+succeed_during_eviction(bool is_marked)
 {
     open_cluster(QUOTA);
     launch("p", NULL, 1, "low");
@@ -318,13 +319,22 @@ TEST(a_pod_that_succeeds_just_before_its_eviction_keeps_its_result)
     const char *name = sample_keep_text(xstrdup(json_string(workload->object, "metadata.name")));
     edit("workloads", name, "{spec: {active: false}}");
     struct flight *mark = intercept_pod_request();
-    set_phase(find("pods", "p"), "Succeeded");
     VEC_PUSH(&flights, mark);
+    if (is_marked) {
+        advance(flights.n - 1);
+    }
+    set_phase(find("pods", "p"), "Succeeded");
     settle();
     const cJSON *conditions = json_get(get("workloads", name), "status.conditions");
     assert_string_equal(json_string(json_find(conditions, "type", "Finished"), "reason"),
                         "Succeeded");
     close_cluster();
+}
+
+TEST(a_pod_that_succeeds_just_before_its_eviction_keeps_its_result)
+{
+    succeed_during_eviction(false);
+    succeed_during_eviction(true);
 }
 
 TEST(a_start_that_may_still_land_keeps_its_quota)
