@@ -25,6 +25,10 @@ TERMINATION = "simulator.usher/termination"  # How long it takes to go once dele
 
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 HEARTBEAT_SECONDS = 10
+
+# The API server marks a pod as deleted and then removes it.  If it is killed in between, the
+# kubelet deletes the pod again.
+UNFINISHED_DELETION_SECONDS = 5
 UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
@@ -214,8 +218,12 @@ class Nodes:
         ready = annotations.get(READY) != "false"
 
         if pod["status"]["phase"] in ("Succeeded", "Failed"):
-            if metadata.get("deletionGracePeriodSeconds"):
+            is_free_to_go = "deletionTimestamp" in metadata and not metadata.get("finalizers")
+            overdue_at = bound.deleted_at + UNFINISHED_DELETION_SECONDS
+            if metadata.get("deletionGracePeriodSeconds") or (is_free_to_go and now >= overdue_at):
                 self._api.delete(pod, gracePeriodSeconds=0, preconditions={"uid": metadata["uid"]})
+            elif is_free_to_go:
+                return overdue_at
         elif now >= min(ends_at, killed_at):
             self._write(pod, _pod_status(pod, False, exit_status if now >= ends_at else 143))
         elif pod["status"]["phase"] == "Pending" and WAITING in annotations:
