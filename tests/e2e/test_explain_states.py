@@ -121,7 +121,7 @@ def test_a_victim_is_first_told_when_by_whom_and_how_often(team, new_team, user)
     of_queue = f"of ClusterQueue {queue['metadata']['name']}"
 
     said = fields(explain(user, "victim"))
-    assert list(said)[3:6] == ["Preempted", "State", "Why"]
+    assert list(said)[3:7] == ["Asks for", "Preempted", "State", "Why"]
     assert f" ago, at {when}, by own in namespace {team.name} {of_queue}" in said["Preempted"]
     assert said["Preempted"].endswith("It has been preempted once.")
     assert said["Why"] == "It holds quota until its pods have ended"
