@@ -104,7 +104,7 @@ class Team:
     def __init__(self, api, nodes, labels=None):
         self.api, self._nodes = api, nodes
         self.name = f"team{next(_serial)}{_WORKER}"
-        self._cluster_wide, self._node_names = [], []
+        self._owned, self._node_names = [], []
         api.create(Namespace(self.name, metadata={"labels": labels or {}}))
 
     def close(self):
@@ -113,7 +113,7 @@ class Team:
             for kind in (Job, Pod, LocalQueue):
                 options = {"propagationPolicy": "Background", "gracePeriodSeconds": 0}
                 self.api.call("DELETE", kind.path(self.name), options)
-        for obj in reversed(self._cluster_wide):
+        for obj in reversed(self._owned):
             self.api.delete(obj)
         for name in self._node_names:
             self._nodes.remove(name)
@@ -124,15 +124,16 @@ class Team:
         return f"{self.name}-{name}"
 
     def create(self, obj):
-        """Creates any object, and deletes it after the test if it is cluster-wide."""
+        """Creates any object, and deletes it after the test as own() does."""
         created = self.api.create(obj)
         self.own(obj)
         return created
 
     def own(self, obj):
-        """Deletes a cluster-wide object after the test."""
-        if "namespace" not in obj["metadata"]:
-            self._cluster_wide.append(obj)
+        """Deletes an object after the test if it is cluster-wide, or a Workload: no job's deletion
+        would take that with it."""
+        if "namespace" not in obj["metadata"] or obj["kind"] == "Workload":
+            self._owned.append(obj)
 
     def node(self, name, **options):
         self._node_names.append(self.unique(name))
