@@ -151,3 +151,21 @@ usec_parse_duration(const char *text, usec_t *duration)
     *duration = negative ? -round_to_usec(total) : round_to_usec(total);
     return true;
 }
+
+usec_t
+usec_week_start(usec_t time)
+{
+    const usec_t first_monday = 4 * USEC_DAY; /* 1970 began on a Thursday. */
+    return usec_round_down(time - first_monday, 7 * USEC_DAY) + first_monday;
+}
+
+usec_t
+usec_months_start(usec_t time, int n_months, int n_later)
+{
+    struct tm now;
+    gmtime_r(&(time_t){time / USEC_SECOND}, &now);
+    struct tm start = {.tm_year = now.tm_year,
+                       .tm_mon = (now.tm_mon / n_months + n_later) * n_months,
+                       .tm_mday = 1};
+    return timegm(&start) * USEC_SECOND;
+}

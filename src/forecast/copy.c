@@ -1,7 +1,9 @@
 #include "copy.h"
 
 #include "sched/history/accounting.h"
+#include "sched/limits/budgets.h"
 #include "sched/objects.h"
+#include "sched/policy_objects.h"
 #include "sched/queue/local_queue.h"
 
 #define OBJECT_WORK 20
@@ -31,6 +33,7 @@ copy_queues(struct sched *copy, const struct sched *sched)
 struct sched *
 sched_copy_without_workloads(struct sched *sched, const struct sched_listener *listener, void *aux)
 {
+    sched_refresh(sched);
     struct sched *copy = sched_create(sched->policy, listener, aux);
     copy->now = sched->now;
     copy->testing = sched->testing;
@@ -49,6 +52,9 @@ sched_copy_without_workloads(struct sched *sched, const struct sched_listener *l
         sched_set_namespace(copy, namespace->meta.name, namespace);
     }
     copy_queues(copy, sched);
+    policy_objects_copy(copy, sched);
+    sched_refresh(copy);
+    budgets_copy(copy, sched);
     sched_refresh(copy);
     copy->next_sample = MIN(copy->next_sample, sched->next_sample);
     copy->work =

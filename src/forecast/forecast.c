@@ -1,7 +1,7 @@
 #include "usher/forecast/forecast.h"
 
 #include "sched/objects.h"
-#include "sched/queue/quota_request.h"
+#include "sched/quota/quota_request.h"
 #include "sched/state/state.h"
 #include "trial.h"
 #include "usher/forecast/feasibility.h"

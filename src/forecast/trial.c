@@ -1,6 +1,6 @@
 #include "trial.h"
 
-#include "sched/queue/quota_request.h"
+#include "sched/quota/quota_request.h"
 #include "sched/state/state.h"
 
 /* In the optimistic trial, a job of unknown run time runs on for this part of its time so far. */

@@ -79,3 +79,49 @@ decode_is_string_map(const cJSON *json)
     }
     return !json || json_is_object(json);
 }
+
+void *
+decode_object(const cJSON *object, size_t size)
+{
+    struct meta *meta = rc_new(size);
+    meta_decode(meta, object, meta);
+    return meta;
+}
+
+atom_t
+decode_required_name(struct meta *meta, const cJSON *object, const char *path)
+{
+    atom_t name = decode_atom(meta, object, path);
+    if (!name) {
+        error_set_once(meta, &meta->error, "%s: must be a name", path);
+    }
+    return name;
+}
+
+atom_t
+decode_optional_name(struct meta *meta, const cJSON *object, const char *path)
+{
+    const cJSON *json = json_get(object, path);
+    return !json || json_is_string(json) ? decode_atom(meta, json, "")
+                                         : decode_required_name(meta, object, path);
+}
+
+unsigned
+decode_choice(struct meta *meta, const cJSON *object, const char *path, const char *const *names,
+              size_t n_names)
+{
+    const cJSON *json = json_get(object, path);
+    int index = str_index(json_string(json, ""), names, n_names);
+    if (json && index < 0) {
+        struct buf allowed = {0};
+        for (size_t i = 0; i < n_names; i++) {
+            if (names[i]) {
+                buf_separate(&allowed, ", ");
+                buf_add_string(&allowed, names[i]);
+            }
+        }
+        error_set_once(meta, &meta->error, "%s: must be one of %s", path, buf_string(&allowed));
+        buf_destroy(&allowed);
+    }
+    return (unsigned) MAX(index, 0);
+}

@@ -45,3 +45,18 @@ const char *decode_nonnegative(const cJSON *json, quantity_t *quantity);
 
 /* As quantities_decode(), but a negative quantity is an error. */
 atom_t quantities_decode_nonnegative(void *owner, const cJSON *map, quantity_span *quantities);
+
+/* Returns a zeroed object of 'size' bytes that begins with the meta of 'object'.  The functions
+ * after it take that meta as the owner, and put what is wrong in its 'error'. */
+void *decode_object(const cJSON *object, size_t size);
+
+atom_t decode_required_name(struct meta *meta, const cJSON *object, const char *path);
+atom_t decode_optional_name(struct meta *meta, const cJSON *object, const char *path);
+
+/* The index among 'names' of the value at 'path'.  The first is the default, and any may be NULL.
+ */
+unsigned decode_choice(struct meta *meta, const cJSON *object, const char *path,
+                       const char *const *names, size_t n_names);
+#define DECODE_CHOICE(meta, object, path, ...)                                                     \
+    decode_choice(meta, object, path, (const char *const[]){__VA_ARGS__},                          \
+                  sizeof((const char *const[]){__VA_ARGS__}) / sizeof(const char *))

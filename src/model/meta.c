@@ -177,3 +177,10 @@ condition_if_true(const condition_span *conditions, const char *type)
     const struct condition *condition = condition_find(conditions, type);
     return condition && condition->status == CONDITION_TRUE ? condition : NULL;
 }
+
+bool
+meta_has_same_spec(const struct meta *a, const struct meta *b)
+{
+    return a == b || (a && b && a->generation && a->generation == b->generation &&
+                      a->uid == b->uid && a->deleting == b->deleting && a->error == b->error);
+}

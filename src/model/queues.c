@@ -9,59 +9,6 @@
 /* 'meta' is the first member of its object, so this file also passes it as the 'owner'. */
 #define FAIL(meta, ...) error_set_once(meta, &(meta)->error, __VA_ARGS__)
 
-#define CHOICES(...)                                                                               \
-    (const char *const[MAX_CHOICES])                                                               \
-    {                                                                                              \
-        __VA_ARGS__                                                                                \
-    }
-#define MAX_CHOICES 4
-
-static void *
-object_create(const cJSON *object, size_t size)
-{
-    struct meta *meta = rc_new(size);
-    meta_decode(meta, object, meta);
-    return meta;
-}
-
-/* The index among 'names' of the value at 'path'.  The first is the default. */
-static int
-choose(struct meta *meta, const cJSON *object, const char *path, const char *const *names)
-{
-    const cJSON *json = json_get(object, path);
-    int index = str_index(json_string(json, ""), names, MAX_CHOICES);
-    if (json && index < 0) {
-        struct buf allowed = {0};
-        for (size_t i = 0; i < MAX_CHOICES; i++) {
-            if (names[i]) {
-                buf_separate(&allowed, ", ");
-                buf_add_string(&allowed, names[i]);
-            }
-        }
-        FAIL(meta, "%s: must be one of %s", path, buf_string(&allowed));
-        buf_destroy(&allowed);
-    }
-    return MAX(index, 0);
-}
-
-static atom_t
-required_name(struct meta *meta, const cJSON *object, const char *path)
-{
-    atom_t name = decode_atom(meta, object, path);
-    if (!name) {
-        FAIL(meta, "%s: must be a name", path);
-    }
-    return name;
-}
-
-static atom_t
-optional_name(struct meta *meta, const cJSON *object, const char *path)
-{
-    const cJSON *json = json_get(object, path);
-    return !json || json_is_string(json) ? decode_atom(meta, json, "")
-                                         : required_name(meta, object, path);
-}
-
 static void
 check_taints(struct flavor *flavor, const cJSON *array)
 {
@@ -83,14 +30,14 @@ check_taints(struct flavor *flavor, const cJSON *array)
 const struct flavor *
 flavor_decode(const cJSON *object)
 {
-    struct flavor *flavor = object_create(object, sizeof *flavor);
+    struct flavor *flavor = decode_object(object, sizeof *flavor);
     const cJSON *labels = json_get(object, "spec.nodeLabels");
     const cJSON *taints = json_get(object, "spec.nodeTaints");
     const cJSON *tolerations = json_get(object, "spec.tolerations");
     labels_decode(flavor, labels, &flavor->node_labels);
     taints_decode(flavor, taints, &flavor->taints);
     tolerations_decode(flavor, tolerations, &flavor->tolerations);
-    flavor->topology = optional_name(&flavor->meta, object, "spec.topologyName");
+    flavor->topology = decode_optional_name(&flavor->meta, object, "spec.topologyName");
 
     if (!decode_is_string_map(labels)) {
         FAIL(&flavor->meta, "spec.nodeLabels: must be a map of strings");
@@ -105,7 +52,7 @@ flavor_decode(const cJSON *object)
 const struct topology *
 topology_decode(const cJSON *object)
 {
-    struct topology *topology = object_create(object, sizeof *topology);
+    struct topology *topology = decode_object(object, sizeof *topology);
     const cJSON *array = json_get(object, "spec.levels");
     atom_span levels;
     decode_atoms(topology, array, "nodeLabel", &levels);
@@ -128,8 +75,8 @@ topology_decode(const cJSON *object)
 const struct admission_check *
 admission_check_decode(const cJSON *object)
 {
-    struct admission_check *check = object_create(object, sizeof *check);
-    check->controller = required_name(&check->meta, object, "spec.controllerName");
+    struct admission_check *check = decode_object(object, sizeof *check);
+    check->controller = decode_required_name(&check->meta, object, "spec.controllerName");
     condition_span conditions;
     conditions_decode(check, json_get(object, "status.conditions"), &conditions);
     check->unsupported = str_equal(check->controller, CONTROLLER_PROVISIONING) ||
@@ -171,7 +118,7 @@ static void
 decode_member(struct meta *meta, const cJSON *object, const char *parent_path,
               struct tree_member *member)
 {
-    member->parent = optional_name(meta, object, parent_path);
+    member->parent = decode_optional_name(meta, object, parent_path);
     atom_t error = resource_groups_decode(meta, json_get(object, "spec.resourceGroups"), member);
     if (error) {
         FAIL(meta, "%s", error);
@@ -194,7 +141,7 @@ decode_flag(struct meta *meta, const cJSON *object, const char *key)
 const struct cohort *
 cohort_decode(const cJSON *object)
 {
-    struct cohort *cohort = object_create(object, sizeof *cohort);
+    struct cohort *cohort = decode_object(object, sizeof *cohort);
     decode_member(&cohort->meta, object, "spec.parentName", &cohort->member);
     cohort->preemption_fence = decode_flag(&cohort->meta, object, ANNOTATION_PREEMPTION_FENCE);
     return cohort;
@@ -203,36 +150,33 @@ cohort_decode(const cJSON *object)
 static enum stop_policy
 decode_stop_policy(struct meta *meta, const cJSON *object)
 {
-    return (enum stop_policy) choose(meta, object, "spec.stopPolicy",
-                                     CHOICES("None", "Hold", "HoldAndDrain"));
+    return (enum stop_policy) DECODE_CHOICE(meta, object, "spec.stopPolicy", "None", "Hold",
+                                            "HoldAndDrain");
 }
 
 static void
 decode_fungibility(struct cluster_queue *queue, const cJSON *object)
 {
     struct meta *meta = &queue->meta;
-    queue->borrow_stops_search = !choose(meta, object, "spec.flavorFungibility.whenCanBorrow",
-                                         CHOICES("MayStopSearch", "TryNextFlavor"));
-    queue->preempt_stops_search = choose(meta, object, "spec.flavorFungibility.whenCanPreempt",
-                                         CHOICES("TryNextFlavor", "MayStopSearch"));
-    queue->prefer_preemption =
-        choose(meta, object, "spec.flavorFungibility.preference",
-               CHOICES("BorrowingOverPreemption", "PreemptionOverBorrowing"));
+    queue->borrow_stops_search = !DECODE_CHOICE(
+        meta, object, "spec.flavorFungibility.whenCanBorrow", "MayStopSearch", "TryNextFlavor");
+    queue->preempt_stops_search = DECODE_CHOICE(
+        meta, object, "spec.flavorFungibility.whenCanPreempt", "TryNextFlavor", "MayStopSearch");
+    queue->prefer_preemption = DECODE_CHOICE(meta, object, "spec.flavorFungibility.preference",
+                                             "BorrowingOverPreemption", "PreemptionOverBorrowing");
 }
 
 static void
 decode_preemption(struct cluster_queue *queue, const cJSON *object)
 {
     struct meta *meta = &queue->meta;
-    queue->within_queue = (enum preemption_policy) choose(
-        meta, object, "spec.preemption.withinClusterQueue",
-        CHOICES("Never", "LowerPriority", "LowerOrNewerEqualPriority"));
-    queue->reclaim =
-        (enum preemption_policy) choose(meta, object, "spec.preemption.reclaimWithinCohort",
-                                        CHOICES("Never", "LowerPriority", NULL, "Any"));
-    queue->borrow =
-        (enum preemption_policy) choose(meta, object, "spec.preemption.borrowWithinCohort.policy",
-                                        CHOICES("Never", "LowerPriority"));
+    queue->within_queue = (enum preemption_policy) DECODE_CHOICE(
+        meta, object, "spec.preemption.withinClusterQueue", "Never", "LowerPriority",
+        "LowerOrNewerEqualPriority");
+    queue->reclaim = (enum preemption_policy) DECODE_CHOICE(
+        meta, object, "spec.preemption.reclaimWithinCohort", "Never", "LowerPriority", NULL, "Any");
+    queue->borrow = (enum preemption_policy) DECODE_CHOICE(
+        meta, object, "spec.preemption.borrowWithinCohort.policy", "Never", "LowerPriority");
 
     const char *path = "spec.preemption.borrowWithinCohort.maxPriorityThreshold";
     const cJSON *threshold = json_get(object, path);
@@ -287,7 +231,7 @@ cluster_queue_time_limit(const struct cluster_queue *queue, usec_t limit)
 const struct cluster_queue *
 cluster_queue_decode(const cJSON *object)
 {
-    struct cluster_queue *queue = object_create(object, sizeof *queue);
+    struct cluster_queue *queue = decode_object(object, sizeof *queue);
     struct meta *meta = &queue->meta;
     decode_member(meta, object, "spec.cohortName", &queue->member);
     atom_t error =
@@ -296,10 +240,10 @@ cluster_queue_decode(const cJSON *object)
         FAIL(meta, "spec.namespaceSelector: %s", error);
     }
     queue->strict_fifo =
-        choose(meta, object, "spec.queueingStrategy", CHOICES("BestEffortFIFO", "StrictFIFO"));
+        DECODE_CHOICE(meta, object, "spec.queueingStrategy", "BestEffortFIFO", "StrictFIFO");
     queue->usage_based_admission =
-        choose(meta, object, "spec.admissionScope.admissionMode",
-               CHOICES("NoAdmissionFairSharing", "UsageBasedAdmissionFairSharing"));
+        DECODE_CHOICE(meta, object, "spec.admissionScope.admissionMode", "NoAdmissionFairSharing",
+                      "UsageBasedAdmissionFairSharing");
     queue->stop_policy = decode_stop_policy(meta, object);
     decode_fungibility(queue, object);
     decode_preemption(queue, object);
@@ -313,9 +257,9 @@ cluster_queue_decode(const cJSON *object)
 const struct local_queue *
 local_queue_decode(const cJSON *object)
 {
-    struct local_queue *queue = object_create(object, sizeof *queue);
+    struct local_queue *queue = decode_object(object, sizeof *queue);
     labels_decode(queue, json_get(object, "metadata.labels"), &queue->labels);
-    queue->cluster_queue = required_name(&queue->meta, object, "spec.clusterQueue");
+    queue->cluster_queue = decode_required_name(&queue->meta, object, "spec.clusterQueue");
     queue->stop_policy = decode_stop_policy(&queue->meta, object);
     queue->weight = decode_weight(&queue->meta, object);
     /* Past usage that cannot be read is dropped, and is no error in the queue. */
@@ -328,7 +272,7 @@ local_queue_decode(const cJSON *object)
 const struct priority_class *
 priority_class_decode(const cJSON *object)
 {
-    struct priority_class *class = object_create(object, sizeof *class);
+    struct priority_class *class = decode_object(object, sizeof *class);
     class->value = json_int32(object, "value", 0);
     class->global_default = json_bool(object, "globalDefault", false);
     if (!json_is_number(json_member(object, "value"))) {

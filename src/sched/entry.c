@@ -5,7 +5,7 @@
 #include "sched/preempt/loops.h"
 #include "sched/queue/allocation.h"
 #include "sched/queue/pending_queue.h"
-#include "sched/queue/quota_request.h"
+#include "sched/quota/quota_request.h"
 #include "sched/state/marks.h"
 
 static void
@@ -17,6 +17,8 @@ unref_parts(const struct sched_workload *workload)
     atom_unref(workload->job_uid);
     atom_unref(workload->job_name);
     atom_unref(workload->local_queue);
+    atom_unref(workload->user);
+    rc_unref(workload->rules);
     rc_unref(workload->demand);
     rc_unref(workload->claim);
     rc_unref(workload->admission);
@@ -36,6 +38,8 @@ assign(struct sched_entry *entry, const struct sched_workload *workload)
     atom_ref(workload->job_uid);
     atom_ref(workload->job_name);
     atom_ref(workload->local_queue);
+    atom_ref(workload->user);
+    rc_ref(workload->rules);
     rc_ref(workload->demand);
     rc_ref(workload->admission);
     unref_parts(&old);
@@ -125,7 +129,9 @@ waits_alike(const struct sched_workload *a, const struct sched_workload *b)
 {
     return a->local_queue == b->local_queue && a->demand == b->demand &&
            a->priority == b->priority && a->queued_at == b->queued_at && a->held == b->held &&
-           a->time_limit == b->time_limit && same_claim(a->claim, b->claim);
+           a->user == b->user && a->rules == b->rules && a->place == b->place &&
+           a->pinned == b->pinned && a->time_limit == b->time_limit &&
+           same_claim(a->claim, b->claim);
 }
 
 /* Whether a forecast would free the quota of both at the same time. */
@@ -155,7 +161,8 @@ update_admitted(struct sched *sched, struct sched_entry *entry,
     const struct sched_workload *old = &entry->workload;
     struct allocation *allocation = entry->allocation;
     bool recharged = old->excess != workload->excess || old->demand != workload->demand ||
-                     old->local_queue != workload->local_queue ||
+                     old->local_queue != workload->local_queue || old->user != workload->user ||
+                     old->rules != workload->rules ||
                      (old->admission != workload->admission &&
                       !admission_equal(old->admission, workload->admission));
     bool changed = old->ending != workload->ending || old->priority != workload->priority ||

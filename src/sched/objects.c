@@ -1,22 +1,14 @@
 #include "objects.h"
 
+#include "policy_objects.h"
 #include "sched/cycle/claim_review.h"
 #include "sched/history/accounting.h"
 #include "sched/preempt/claim.h"
 #include "sched/queue/local_queue.h"
-#include "sched/queue/quota_request.h"
 #include "sched/quota/cohort_tree.h"
+#include "sched/quota/quota_request.h"
 #include "sched/quota/share.h"
 #include "sched/state/marks.h"
-
-/* Whether two versions of an object have the same spec.  An object that was read from a file has no
- * generation, and so always counts as changed. */
-static bool
-same_spec(const struct meta *a, const struct meta *b)
-{
-    return a == b || (a && b && a->generation && a->generation == b->generation &&
-                      a->uid == b->uid && a->deleting == b->deleting && a->error == b->error);
-}
 
 /* Stores a model object under its name, or with NULL removes it. */
 static void
@@ -33,7 +25,7 @@ void
 sched_set_flavor(struct sched *sched, atom_t name, const struct flavor *flavor)
 {
     const struct meta *meta = flavor ? &flavor->meta : NULL;
-    sched->stale |= !same_spec(table_find(&sched->flavors, NULL, name), meta);
+    sched->stale |= !meta_has_same_spec(table_find(&sched->flavors, NULL, name), meta);
     topo_set_flavor(sched->topo, name, flavor);
     store(&sched->flavors, name, meta);
 }
@@ -42,7 +34,7 @@ void
 sched_set_topology(struct sched *sched, atom_t name, const struct topology *topology)
 {
     const struct meta *meta = topology ? &topology->meta : NULL;
-    sched->stale |= !same_spec(table_find(&sched->topologies, NULL, name), meta);
+    sched->stale |= !meta_has_same_spec(table_find(&sched->topologies, NULL, name), meta);
     topo_set_topology(sched->topo, name, topology);
     store(&sched->topologies, name, meta);
 }
@@ -61,7 +53,7 @@ sched_set_cohort(struct sched *sched, atom_t name, const struct cohort *cohort)
 {
     struct quota_node *node = cohort_get(sched, name);
     const struct cohort *old = node->cohort;
-    if (old && cohort && same_spec(&old->meta, &cohort->meta) &&
+    if (old && cohort && meta_has_same_spec(&old->meta, &cohort->meta) &&
         old->member.min_runtime == cohort->member.min_runtime &&
         old->preemption_fence == cohort->preemption_fence) {
         return;
@@ -86,7 +78,7 @@ sched_set_cluster_queue(struct sched *sched, atom_t name, const struct cluster_q
 {
     struct queue *queue = queue_get(sched, name);
     const struct cluster_queue *old = queue->spec;
-    if (old && spec && same_spec(&old->meta, &spec->meta) &&
+    if (old && spec && meta_has_same_spec(&old->meta, &spec->meta) &&
         old->member.min_runtime == spec->member.min_runtime && old->backfill == spec->backfill &&
         old->default_runtime == spec->default_runtime && old->max_runtime == spec->max_runtime) {
         return;
@@ -102,6 +94,10 @@ sched_set_local_queue(struct sched *sched, atom_t namespace, atom_t name,
                       const struct local_queue *spec)
 {
     struct local_queue_state *local_queue = local_queue_get(sched, namespace, name);
+    const struct local_queue *old = local_queue->spec;
+    /* Other policies may apply to its workloads, and a Budget may name it. */
+    sched->stale |=
+        sched->limits.linked && (!old || !spec || old->cluster_queue != spec->cluster_queue);
     history_set_factor(sched, local_queue);
     local_queue_set_spec(sched, local_queue, spec);
 }
@@ -311,9 +307,11 @@ void
 sched_refresh(struct sched *sched)
 {
     if (sched->stale) {
+        policy_objects_unlink(sched);
         trees_rebuild(sched);
         history_relink(sched);
         objects_update(sched);
+        policy_objects_link(sched);
         claims_relink(sched);
     }
     claims_restore(sched);

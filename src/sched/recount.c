@@ -4,8 +4,8 @@
 #include "objects.h"
 #include "sched/queue/allocation.h"
 #include "sched/queue/local_queue.h"
-#include "sched/queue/quota_request.h"
 #include "sched/quota/ledger.h"
+#include "sched/quota/quota_request.h"
 #include "sched/state/marks.h"
 
 /* Stores the right value in a total of any type, and counts it in 'n' if that was a repair. */

@@ -2,15 +2,17 @@
 #include "history_gap.h"
 
 #include "objects.h"
+#include "policy_objects.h"
 #include "sched/cycle/claim_review.h"
 #include "sched/cycle/cycle.h"
 #include "sched/cycle/retry_pass.h"
 #include "sched/history/accounting.h"
+#include "sched/limits/budgets.h"
 #include "sched/limits/limit_table.h"
 #include "sched/queue/local_queue.h"
 #include "sched/queue/pending_queue.h"
-#include "sched/queue/quota_request.h"
 #include "sched/quota/cohort_tree.h"
+#include "sched/quota/quota_request.h"
 #include "sched/state/marks.h"
 
 /* After about 4 ms a pass yields. */
@@ -33,7 +35,7 @@ sched_create(const struct sched_policy *policy, const struct sched_listener *lis
     list_init(&sched->changes.entries);
     list_init(&sched->changes.nodes);
     list_init(&sched->changes.local_queues);
-    limits_add(sched, &block_admission_limit);
+    policy_objects_create(sched);
     history_create(sched);
     return sched;
 }
@@ -52,13 +54,13 @@ sched_destroy(struct sched *sched)
     VEC_DESTROY(&entries);
 
     table_destroy(&sched->claims.preemptors);
+    policy_objects_destroy(sched);
     objects_destroy(sched);
     trees_destroy(sched);
     history_destroy(sched);
     topo_destroy(sched->topo);
     nomination_destroy(&sched->scratch.trial);
     nomination_destroy(&sched->scratch.probe);
-    VEC_DESTROY(&sched->limits.rows);
     VEC_DESTROY(&sched->cycle.heads);
     VEC_DESTROY(&sched->prune.skipped);
     VEC_DESTROY(&sched->cycle.ranking);
@@ -100,11 +102,11 @@ present_code(struct sched *sched, const struct sched_entry *entry)
     if (shape->request->inadmissible) {
         return PARK_UNKNOWN;
     }
-    if (limits_pass_over(sched, shape, NULL)) {
-        return PARK_LIMIT;
-    }
     if (shape->state == SHAPE_CLAIMING) {
         return PARK_CLAIMING;
+    }
+    if (limits_pass_over(sched, shape, NULL)) {
+        return PARK_LIMIT;
     }
     struct queue *queue = shape_queue(shape);
     if (queue_blocks(queue) && (entry->slot || pending_queue_head(sched, queue) != shape)) {
@@ -157,12 +159,20 @@ has_work(const struct sched *sched)
     return !list_is_empty(&sched->busy) || !list_is_empty(&sched->claims.invalid);
 }
 
+void
+sched_advance(struct sched *sched, usec_t now)
+{
+    sched->now = now;
+    budgets_advance(sched);
+    sched_refresh(sched);
+    budgets_settle(sched);
+}
+
 bool
 sched_pass(struct sched *sched, usec_t now, size_t max_admissions)
 {
-    sched->now = now;
     sched->pass.n_tried = sched->pass.n_admissions = sched->work = sched->prune.next_check = 0;
-    sched_refresh(sched);
+    sched_advance(sched, now);
     history_close_gap(sched);
     history_before_pass(sched);
     wake_trees(sched);
@@ -177,6 +187,7 @@ sched_pass(struct sched *sched, usec_t now, size_t max_admissions)
         sched->work++;
     }
     sched->pass.deciding = false;
+    budgets_settle(sched);
     history_after_pass(sched);
 
     bool more = has_work(sched);
@@ -184,12 +195,14 @@ sched_pass(struct sched *sched, usec_t now, size_t max_admissions)
         report_waits(sched);
     }
     report_statuses(sched);
+    policy_objects_report(sched);
     return more;
 }
 
 usec_t
 sched_next_deadline(const struct sched *sched)
 {
-    return MIN(MIN(sched->deadline, sched->next_sample),
-               MIN(history_deadline(sched), limits_next_deadline(sched)));
+    usec_t history = history_deadline(sched), limits = limits_next_deadline(sched);
+    usec_t others = MIN(MIN(history, limits), sched->limits.budgets.deadline);
+    return MIN(MIN(sched->deadline, sched->next_sample), others);
 }

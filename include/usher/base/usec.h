@@ -10,7 +10,21 @@ typedef int64_t usec_t;
 #define USEC_SECOND (1000 * USEC_MS)
 #define USEC_MINUTE (60 * USEC_SECOND)
 #define USEC_HOUR (60 * USEC_MINUTE)
+#define USEC_DAY (24 * USEC_HOUR)
 #define USEC_NEVER INT64_MAX
+
+static inline usec_t
+usec_round_down(usec_t time, usec_t step)
+{
+    return time - ((time % step) + step) % step;
+}
+
+/* The Monday's midnight, in UTC, at which the week of 'time' began. */
+usec_t usec_week_start(usec_t time);
+
+/* Divides each year, in UTC, into spans of 'n_months'.  Returns the start of the span that is
+ * 'n_later' spans after that of 'time'. */
+usec_t usec_months_start(usec_t time, int n_months, int n_later);
 
 /* Returned by value, so that 'usec_format(t).text' can be an argument. */
 struct usec_text {

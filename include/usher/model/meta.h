@@ -28,6 +28,10 @@ struct meta {
 void meta_decode(void *owner, const cJSON *object, struct meta *meta);
 bool meta_has_finalizer(const struct meta *meta, const char *finalizer);
 
+/* Whether two versions of an object, which may be NULL, have the same spec.  An object that was
+ * read from a file has no generation, and so always counts as changed. */
+bool meta_has_same_spec(const struct meta *a, const struct meta *b);
+
 /* The text of a label or an annotation in 'object', or NULL if it is absent or empty. */
 const char *meta_label(const cJSON *object, const char *key);
 const char *meta_annotation(const cJSON *object, const char *key);

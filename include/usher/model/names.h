@@ -5,6 +5,10 @@
 #define KUEUE_VERSION "v1beta2"
 #define KUEUE_API_VERSION KUEUE_GROUP "/" KUEUE_VERSION
 
+#define POLICY_GROUP "policy.usher"
+#define POLICY_VERSION "v1"
+#define POLICY_API_VERSION POLICY_GROUP "/" POLICY_VERSION
+
 /* Set by users, on jobs. */
 #define LABEL_QUEUE_NAME KUEUE_GROUP "/queue-name"
 #define LABEL_PRIORITY_CLASS KUEUE_GROUP "/priority-class"
@@ -16,6 +20,10 @@
 #define ANNOTATION_GATED_BY KUEUE_GROUP "/admission-gated-by"
 #define ANNOTATION_HOLD "usher/hold"
 #define ANNOTATION_EXPECTED_RUNTIME "usher/expected-runtime"
+#define ANNOTATION_AFTER "usher/after"
+#define ANNOTATION_SWEEP "usher/sweep"
+#define ANNOTATION_SWEEP_LIMIT "usher/sweep-limit"
+#define ANNOTATION_TOP "usher/top"
 
 /* Set by users, on pod templates. */
 #define ANNOTATION_REQUIRED_TOPOLOGY KUEUE_GROUP "/podset-required-topology"
@@ -34,6 +42,9 @@
 #define ANNOTATION_DEFAULT_RUNTIME "usher/default-runtime"
 #define ANNOTATION_MAX_RUNTIME "usher/max-runtime"
 
+/* Set by admins, on ResourceFlavors. */
+#define ANNOTATION_QUOTA_FROM_NODES "usher/quota-from-nodes"
+
 /* Set by Usher, on queues and cohorts. */
 #define ANNOTATION_EFFECTIVE_WEIGHT "usher/effective-weight"
 #define ANNOTATION_PAST_USAGE "usher/past-usage"
@@ -44,6 +55,7 @@
 #define ANNOTATION_STOPPING KUEUE_GROUP "/stopping"
 #define ANNOTATION_USER "usher/user"
 #define ANNOTATION_QUEUED_AT "usher/queued-at"
+#define ANNOTATION_PLACE "usher/place"
 #define ANNOTATION_CLASS_VALUE "usher/class-value"
 #define ANNOTATION_CLAIM "usher/claim"
 #define ANNOTATION_RECORDED "usher/recorded"

@@ -10,6 +10,7 @@ struct flavor {
     taint_span taints;
     toleration_span tolerations;
     atom_t topology;
+    bool quota_from_nodes;
 };
 
 struct topology {

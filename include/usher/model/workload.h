@@ -2,6 +2,7 @@
 #pragma once
 
 #include "usher/model/admission.h"
+#include "usher/model/job_rules.h"
 #include "usher/model/pod_sets.h"
 
 #define WORKLOAD_QUOTA_RESERVED "QuotaReserved"
@@ -65,6 +66,10 @@ struct workload_extras {
     atom_t gated_by;
     atom_t claim_text;                           /* usher/claim. */
     atom_t recorded;                             /* usher/recorded. */
+    const struct job_rules *rules;               /* From usher/after and usher/sweep, or NULL. */
+    atom_t top;                                  /* usher/top. */
+    usec_t place;                                /* From usher/place, or 0. */
+    bool pinned;                                 /* That place is an admin's. */
     usec_t deleted_at;                           /* Its deletionTimestamp, or 0. */
     atom_t shared_owner_kind, shared_owner_name; /* With no controller: an owner that is no Pod. */
 

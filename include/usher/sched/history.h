@@ -7,7 +7,6 @@
 
 #include "usher/sched/sched.h"
 
-#define HISTORY_DAY (24 * USEC_HOUR)
 #define HISTORY_DAYS_KEPT 400
 #define HISTORY_MAX_POINTS 200
 

@@ -13,7 +13,8 @@
 #include "usher/model/admission.h"
 #include "usher/model/core_objects.h"
 #include "usher/model/demand.h"
-#include "usher/model/queues.h"
+#include "usher/model/job_rules.h"
+#include "usher/model/policy.h"
 
 struct sched;
 struct sched_entry; /* One workload, from sched_add() to sched_remove(). */
@@ -50,6 +51,13 @@ struct sched_listener {
     void (*cluster_queue_changed)(void *aux, atom_t name);
     void (*local_queue_changed)(void *aux, atom_t namespace, atom_t name);
     void (*cohort_changed)(void *aux, atom_t name);
+
+    /* Likewise of a policy, which may be gone.  Spending that goes on at one rate does not count.
+     */
+    void (*policy_changed)(void *aux, enum policy_kind kind, atom_t name);
+
+    /* A workload is evicted because it is in the way of a Reservation that has begun. */
+    void (*evict)(void *aux, void *owner, const struct reservation *reservation);
 };
 
 /* 'policy' and 'listener' outlive the scheduler. */
@@ -78,13 +86,17 @@ struct sched_workload {
     atom_t uid;             /* NULL until the Workload is stored. */
     atom_t job_uid, job_name;
     atom_t local_queue;
+    atom_t user; /* NULL if unknown. */
     int32_t priority;
-    bool held;                /* In backoff, say: whenever it waits, it counts but is not tried. */
+    bool held;   /* In backoff, say: whenever it waits, it counts but is not tried. */
+    bool pinned; /* An admin has put it first: no user's recent use counts against it. */
     bool evicted, pods_ready; /* While it holds quota. */
     bool ending;              /* It holds quota, but is over and only waits for its pods to end. */
     bool pods_troubled;       /* It is admitted, but something lasting keeps pods from running. */
     usec_t queued_at;
+    usec_t place; /* If not 0, it is ordered as if queued then.  This gives no right to preempt. */
     const struct demand *demand;
+    const struct job_rules *rules; /* With only the dependencies that are not met; or NULL. */
 
     /* Both count from 'admitted_at', or from the next admission, and are 0 for none. */
     usec_t time_limit;       /* It is stopped after this long.  Earlier runs are taken off. */

@@ -20,6 +20,25 @@ enum wait_cause {
     WAIT_INVALID,
     WAIT_PODS_READY,
 
+    /* A policy, or the job's own annotation, keeps it waiting or keeps it from one flavor. */
+    WAIT_AFTER,
+    WAIT_AFTER_ABSENT,
+    WAIT_AFTER_IMPOSSIBLE,
+    WAIT_AFTER_CYCLE,
+    WAIT_AFTER_MORE,
+    WAIT_SWEEP,
+    WAIT_USER_RUNNING,
+    WAIT_USER_RESOURCE,
+    WAIT_USER_TOO_LARGE,
+    WAIT_BUDGET,
+    WAIT_DEMOTED,
+    WAIT_BUDGET_RESETS,
+    WAIT_BUDGET_FINAL,
+    WAIT_RESERVATION_AHEAD,
+    WAIT_RESERVATION_BEGUN,
+    WAIT_RESERVATION_SHORT,
+    WAIT_RESERVATION_TIME_LIMIT,
+
     /* A pod set gets no flavor.  The clauses after WAIT_POD_SET reject one flavor after another. */
     WAIT_NO_TOPOLOGY_FLAVOR,
     WAIT_POD_SET,
@@ -58,6 +77,12 @@ enum wait_cause {
     WAIT_RESERVED_UNDATED,
 };
 
+static inline bool
+wait_cause_is_policy(enum wait_cause cause)
+{
+    return cause >= WAIT_AFTER && cause < WAIT_NO_TOPOLOGY_FLAVOR;
+}
+
 #define WAIT_MAX_WORKLOADS 10
 
 struct wait_clause {
@@ -65,7 +90,7 @@ struct wait_clause {
     atom_t resource;
     const char *names[4];
     const char *error;  /* What is wrong with an object, in the words of its validation.  Owned. */
-    int64_t amounts[3]; /* Quantities of 'resource', counts and times. */
+    int64_t amounts[3]; /* Quantities of 'resource', counts, times and wait_hours(). */
     size_t n_workloads; /* May exceed the number that are stored. */
     const struct sched_workload *workloads[WAIT_MAX_WORKLOADS];
 };
@@ -75,6 +100,13 @@ struct wait_reason {
     struct wait_clause *items;
     size_t n, capacity;
 };
+
+/* Hours as the amount of a clause, which is in thousandths. */
+static inline int64_t
+wait_hours(double hours)
+{
+    return hours < 9e15 ? (int64_t) (hours * 1000 + 0.5) : INT64_MAX;
+}
 
 void wait_reason_destroy(struct wait_reason *reason);
 

@@ -5,13 +5,11 @@
 #include "usher/base/table.h"
 #include "usher/sched/history.h"
 
-#define USEC_DAY (24 * USEC_HOUR)
-
 /* The midnight with which the day of 'time' begins. */
 static inline usec_t
 day_of(usec_t time)
 {
-    return time - time % USEC_DAY;
+    return usec_round_down(time, USEC_DAY);
 }
 
 enum usage_key {

@@ -71,12 +71,10 @@ usec_t
 usage_first_day(enum usage_step step, usec_t day)
 {
     if (step == STEP_WEEK) {
-        return day - (day / USEC_DAY + 3) % 7 * USEC_DAY; /* 1970 began on a Thursday. */
+        return usec_week_start(day);
     }
     if (step == STEP_MONTH) {
-        struct tm fields;
-        gmtime_r(&(time_t){day / USEC_SECOND}, &fields);
-        return day - (fields.tm_mday - 1) * USEC_DAY;
+        return usec_months_start(day, 1, 0);
     }
     return step == STEP_DAY ? day : 0;
 }

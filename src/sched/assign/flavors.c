@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "sched/limits/limit_table.h"
 #include "sched/preempt/victims.h"
 #include "sched/quota/ledger.h"
 
@@ -161,12 +162,30 @@ rate_preemption(const struct flavor_scan *scan, struct flavor_quota *fq, int64_t
     return rating;
 }
 
+/* Whether a limit keeps the workload from a pair that it could otherwise get some day. */
+static bool
+is_refused(const struct flavor_scan *scan, struct flavor_quota *fq, int64_t total, bool ruled_out)
+{
+    const struct sched_entry *entry = scan->nomination->entry;
+    if (!limits_concern_pairs(scan->sched, entry->shape) || widen(total) > fq->capacity ||
+        limits_allow_pair(scan->sched, entry, fq, total, NULL)) {
+        return false;
+    }
+    if (scan->options->rejections && !ruled_out) {
+        limits_allow_pair(scan->sched, entry, fq, total, reject(scan));
+    }
+    return true;
+}
+
 /* If another resource has 'ruled_out' the flavor already, no victims are searched for. */
 static struct flavor_rating
 rate_pair(const struct flavor_scan *scan, struct flavor_quota *fq, int64_t amount, bool ruled_out)
 {
     const struct charge *earlier = charges_find(&scan->nomination->charges, fq);
     int64_t total = amount_add(amount, earlier ? earlier->amount : 0);
+    if (is_refused(scan, fq, total, ruled_out)) {
+        return (struct flavor_rating){MODE_NO_FIT, 0};
+    }
     wide_t planned = ledger_available(fq, LEDGER_PLANNED), room = planned;
     if (!list_is_empty(&scan->queue->node.tree->claimants)) {
         wide_t held = ledger_available(fq, LEDGER_HELD);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "flavors.h"
+#include "sched/limits/limit_table.h"
 #include "sched/preempt/victims.h"
 #include "sched/quota/ledger.h"
 
@@ -101,24 +102,6 @@ try_size(struct sched *sched, const struct nomination_options *options, int32_t 
     return nomination->outcome > OUTCOME_BLOCKED;
 }
 
-/* Only whole slices can be placed. */
-static int32_t
-size_step(const struct pod_demand *pods)
-{
-    return pods->topology->n_layers ? MAX(pods->topology->layers[0].size, 1) : 1;
-}
-
-static int32_t
-smallest_count(const struct quota_request *request)
-{
-    if (request->elastic < 0) {
-        return 0;
-    }
-    const struct pod_demand *pods = &request->demand->items[request->elastic];
-    int64_t step = size_step(pods), rounded = (pods->min_count + step - 1) / step * step;
-    return (int32_t) MIN(rounded, pods->count);
-}
-
 /* Like try_size(), but goes on to later flavors if the scan stopped at one without victims. */
 static bool
 try_every_flavor(struct sched *sched, struct nomination_options options, int32_t count,
@@ -144,15 +127,15 @@ shrink(struct sched *sched, const struct nomination_options *options, struct nom
     struct nomination_options quiet = {.now = options->now, .starts = options->starts};
     struct nomination *probe = &sched->scratch.probe;
 
-    int32_t step = size_step(pods);
-    int32_t most = pods->count / step, least = (pods->min_count - 1) / step + 1;
+    int32_t step = request_size_step(request), failed_count = nomination->count;
+    int32_t most = failed_count / step, least = (pods->min_count - 1) / step + 1;
     for (int32_t low = 0, high = most - least + 1; low < high;) {
         int32_t cut = low + (high - low) / 2, count = (most - cut) * step;
         probe->entry = nomination->entry;
         probe->protected_until = nomination->protected_until;
         bool last_chance = most - cut == least && !nomination->resume.n;
-        if (count < pods->count && (last_chance ? try_every_flavor(sched, quiet, count, probe)
-                                                : try_size(sched, &quiet, count, probe))) {
+        if (count < failed_count && (last_chance ? try_every_flavor(sched, quiet, count, probe)
+                                                 : try_size(sched, &quiet, count, probe))) {
             struct nomination failed = *nomination;
             *nomination = *probe;
             *probe = failed;
@@ -171,7 +154,9 @@ nomination_make(struct sched *sched, struct sched_entry *entry,
     const struct quota_request *request = entry->shape->request;
     nomination->entry = entry;
     nomination->protected_until = USEC_NEVER;
-    int32_t count = options->smallest ? smallest_count(request) : request_full_count(request);
+    int32_t count = request->elastic < 0 ? 0
+                    : options->smallest  ? request_smallest_count(request)
+                                         : limits_most_pods(sched, entry);
     if (!try_size(sched, options, count, nomination) && request->elastic >= 0 &&
         !options->no_preemption) {
         shrink(sched, options, nomination);

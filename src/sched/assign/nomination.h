@@ -1,7 +1,7 @@
 /* nomination.h: finds the flavors, size and victims with which one workload could start. */
 #pragma once
 
-#include "sched/queue/quota_request.h"
+#include "sched/quota/quota_request.h"
 
 /* Bounds how often a head goes on to later flavors.  With several resource groups, it can take many
  * scans until all of them have reached their last flavor at once. */

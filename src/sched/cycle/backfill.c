@@ -102,7 +102,7 @@ find_time(struct backfill_reservation *reservation)
 }
 
 bool
-reservation_make(struct sched *sched, struct sched_entry *entry,
+backfill_reserve(struct sched *sched, struct sched_entry *entry,
                  struct backfill_reservation *reservation)
 {
     *reservation = (struct backfill_reservation){sched, entry_queue(entry), .head.entry = entry};
@@ -119,7 +119,7 @@ reservation_make(struct sched *sched, struct sched_entry *entry,
 }
 
 void
-reservation_destroy(struct backfill_reservation *reservation)
+backfill_reservation_destroy(struct backfill_reservation *reservation)
 {
     VEC_DESTROY(&reservation->endings);
     nomination_destroy(&reservation->head);
@@ -240,7 +240,7 @@ avoid_delaying_head(struct backfill_reservation *reservation, struct sched_entry
 }
 
 bool
-reservation_backfill(struct backfill_reservation *reservation)
+backfill_admit(struct backfill_reservation *reservation)
 {
     struct sched_entry *chosen = NULL;
     const struct admission *granted = NULL;

@@ -25,9 +25,9 @@ struct backfill_reservation {
 
 /* Returns false if 'entry' would not fit even if every running workload had ended.  Either way the
  * caller destroys the reservation. */
-bool reservation_make(struct sched *sched, struct sched_entry *entry,
+bool backfill_reserve(struct sched *sched, struct sched_entry *entry,
                       struct backfill_reservation *reservation);
-void reservation_destroy(struct backfill_reservation *reservation);
+void backfill_reservation_destroy(struct backfill_reservation *reservation);
 
 /* Admits one workload of the head's queue that cannot delay the head, or returns false. */
-bool reservation_backfill(struct backfill_reservation *reservation);
+bool backfill_admit(struct backfill_reservation *reservation);

@@ -147,7 +147,8 @@ can_be_met(struct sched *sched, struct sched_entry *entry)
         return false;
     }
     allocation_lift(sched, allocation);
-    bool fits = charges_fit(&nomination->charges, LEDGER_PLANNED);
+    bool fits = charges_fit(&nomination->charges, LEDGER_PLANNED) &&
+                limits_allow_nomination(sched, nomination);
     struct topo_request topology;
     if (fits && nomination_topology(nomination, nomination->flavors.n, &topology)) {
         claims_vacate_nodes(sched, allocation->queue->node.tree, true);

@@ -148,9 +148,9 @@ try_backfill(struct sched *sched, struct queue *queue)
     }
     struct backfill_reservation reservation;
     set_aside_apply(sched, tree, -1);
-    bool reserved = reservation_make(sched, queue->head.entry, &reservation);
+    bool reserved = backfill_reserve(sched, queue->head.entry, &reservation);
     set_aside_apply(sched, tree, 1);
-    bool admitted = reserved && reservation_backfill(&reservation);
+    bool admitted = reserved && backfill_admit(&reservation);
     if (admitted) {
         tree->cycle.n_decisions++;
         tree->cycle.has_transient = queue->cycle.untried = true;
@@ -161,7 +161,7 @@ try_backfill(struct sched *sched, struct queue *queue)
     } else {
         queue->head.entry->shape->unreservable = tree->retry.id;
     }
-    reservation_destroy(&reservation);
+    backfill_reservation_destroy(&reservation);
     return admitted;
 }
 
@@ -190,6 +190,20 @@ await_victim(struct sched *sched, struct queue *queue, const struct allocation *
     }
 }
 
+/* What is set aside must not count, since the next cycle would find the same head again. */
+static bool
+is_now_passed_over(struct sched *sched, const struct queue *queue)
+{
+    const struct shape *shape = queue->head.entry->shape;
+    if (!limits_concern_pairs(sched, shape)) {
+        return limits_pass_over(sched, shape, NULL);
+    }
+    set_aside_apply(sched, queue->node.tree, -1);
+    bool passed_over = limits_pass_over(sched, shape, NULL);
+    set_aside_apply(sched, queue->node.tree, 1);
+    return passed_over;
+}
+
 static void
 handle_head(struct sched *sched, struct queue *queue)
 {
@@ -198,7 +212,7 @@ handle_head(struct sched *sched, struct queue *queue)
     usec_t pause = outcome < OUTCOME_PREEMPTS ? 0 : claims_pause(sched, queue->head.entry);
     const struct allocation *victim =
         outcome == OUTCOME_PREEMPTS ? claims_victim_ahead(sched, queue->head.entry) : NULL;
-    if (limits_pass_over(sched, queue->head.entry->shape, NULL)) {
+    if (is_now_passed_over(sched, queue)) {
         /* An earlier head has used up a limit.  The next cycle passes over this one. */
         queue->cycle.untried = true;
     } else if (pause) {
@@ -208,7 +222,7 @@ handle_head(struct sched *sched, struct queue *queue)
         await_victim(sched, queue, victim);
     } else if (outcome < OUTCOME_PREEMPTS) {
         handle_blocked_head(sched, queue);
-    } else if (outcome == OUTCOME_FITS && !limits_allow(sched, queue->head.entry, NULL)) {
+    } else if (outcome == OUTCOME_FITS && !limits_allow_any(sched, queue->head.entry, NULL)) {
         /* This limit has no key, so it would refuse the rest of the queue too. */
         park(sched, queue, PARK_LIMIT, 0);
         queue->cycle.untried = queue->cycle.blocked_head = false;

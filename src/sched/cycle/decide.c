@@ -11,7 +11,8 @@
 const struct admission *
 admission_if_fits(struct sched *sched, const struct nomination *nomination)
 {
-    if (!limits_allow(sched, nomination->entry, NULL) ||
+    if (!limits_allow_any(sched, nomination->entry, NULL) ||
+        !limits_allow_nomination(sched, nomination) ||
         !charges_fit(&nomination->charges, LEDGER_PLANNED) ||
         (!list_is_empty(&entry_tree(nomination->entry)->claimants) &&
          !charges_fit(&nomination->charges, LEDGER_HELD))) {
@@ -58,7 +59,8 @@ decide_preemption(struct sched *sched, const struct nomination *nomination)
     bool has_topology = nomination->entry->shape->request->placed;
     const struct admission *admission = NULL;
     victims_lift(sched, &nomination->victims);
-    if (charges_fit(&nomination->charges, LEDGER_PLANNED)) {
+    if (charges_fit(&nomination->charges, LEDGER_PLANNED) &&
+        limits_allow_nomination(sched, nomination)) {
         if (has_topology) {
             claims_vacate_nodes(sched, tree, true);
         }

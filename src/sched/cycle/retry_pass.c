@@ -10,6 +10,7 @@ start_retry(struct sched *sched, struct cohort_tree *tree)
 {
     tree->retry = (struct tree_retry){.id = ++sched->stamp, .running = true};
     tree->deadline = USEC_NEVER;
+    tree->awaits_leavers = false;
     claims_review(sched, tree);
 
     /* In a queue that is left out, every shape that was ever parked stays so. */

@@ -205,7 +205,8 @@ tick(struct sched *sched)
     history_weigh(sched);
     history_review_drift(sched);
     usage_store_prune(store, exists, sched);
-    history->next_tick = round_down(store->now, store->policy->interval) + store->policy->interval;
+    history->next_tick =
+        usec_round_down(store->now, store->policy->interval) + store->policy->interval;
     sched->work += store->meters.n;
 }
 

@@ -14,7 +14,7 @@ usage_store_init(struct usage_store *store, const struct history_policy *policy)
     *store = (struct usage_store){.policy = policy};
     store->tracks[HISTORY_PERIODS] = (struct track){.length = period, .retention = policy->window};
     store->tracks[HISTORY_DAYS] =
-        (struct track){.length = HISTORY_DAY, .retention = HISTORY_DAYS_KEPT * HISTORY_DAY};
+        (struct track){.length = USEC_DAY, .retention = HISTORY_DAYS_KEPT * USEC_DAY};
 }
 
 struct usage_account *
@@ -257,8 +257,8 @@ usage_store_expire(struct usage_store *store, usec_t now)
 static usec_t
 closing_time(const struct track *track, usec_t destination)
 {
-    return MAX(round_down(track->floor, track->length) + track->length,
-               round_down(destination - track->retention, track->length));
+    return MAX(usec_round_down(track->floor, track->length) + track->length,
+               usec_round_down(destination - track->retention, track->length));
 }
 
 void

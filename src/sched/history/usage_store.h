@@ -127,10 +127,3 @@ bool usage_store_adopt(struct usage_store *store, const struct history_span *spa
                        struct usage_record *record);
 
 double record_mean(const struct usage_record *record, const struct meter *meter);
-
-/* The latest multiple of 'step' that is not after 'time'. */
-static inline usec_t
-round_down(usec_t time, usec_t step)
-{
-    return time - ((time % step) + step) % step;
-}

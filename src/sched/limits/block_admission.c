@@ -2,7 +2,7 @@
 #include "limit_table.h"
 
 static bool
-check(const struct sched *sched, const struct sched_entry *entry UNUSED, struct wait_reason *reason)
+check(struct sched *sched, const struct sched_entry *entry UNUSED, struct wait_reason *reason)
 {
     bool blocked = sched->policy->block_admission && sched->limits.n_unready;
     if (blocked) {
@@ -12,15 +12,9 @@ check(const struct sched *sched, const struct sched_entry *entry UNUSED, struct 
 }
 
 static void
-charge(struct sched *sched, const struct allocation *allocation)
+count(struct sched *sched, const struct allocation *allocation, int sign)
 {
-    sched->limits.n_unready += !allocation->ready;
-}
-
-static void
-release(struct sched *sched, const struct allocation *allocation)
-{
-    sched->limits.n_unready -= !allocation->ready;
+    sched->limits.n_unready += allocation->is_claim || allocation->ready ? 0 : (size_t) sign;
 }
 
 static usec_t
@@ -29,4 +23,8 @@ next_deadline(const struct sched *sched, usec_t refused_at UNUSED)
     return sched->limits.n_unready ? USEC_NEVER : 0;
 }
 
-const struct limit block_admission_limit = {NULL, check, charge, release, next_deadline};
+const struct limit block_admission_limit = {
+    .check = check,
+    .count = count,
+    .next_deadline = next_deadline,
+};

@@ -1,65 +1,172 @@
 #include "limit_table.h"
 
+#include "sched/quota/quota_request.h"
 #include "sched/state/marks.h"
+
+/* Declares 'row', and sets it to each row that has its bit in 'bits'. */
+#define ROWS_FOR_EACH(row, sched, bits)                                                            \
+    for (uint32_t left_ = (bits); left_; left_ &= left_ - 1)                                       \
+        for (struct limit_row * (row) = &(sched)->limits.rows.items[__builtin_ctz(left_)]; row;    \
+             (row) = NULL)
 
 void
 limits_add(struct sched *sched, const struct limit *limit)
 {
+    sched->limits.pair_rows |= (uint32_t) (limit->allows_pair != NULL) << sched->limits.rows.n;
     VEC_PUSH(&sched->limits.rows, (struct limit_row){limit, USEC_NEVER});
 }
 
-void
-limits_key(const struct sched *sched, const struct sched_entry *entry, struct buf *key)
+struct limit_key
+limits_key(const struct sched *sched, const struct queue *queue, const struct sched_entry *entry)
 {
-    VEC_FOR_EACH (row, &sched->limits.rows) {
-        size_t length = key->length;
-        if (row->limit->key) {
-            row->limit->key(sched, entry, key);
-        }
-        if (key->length > length) {
-            buf_printf(key, "\n%td\n", row - sched->limits.rows.items);
+    static const struct queue no_queue;
+    struct limit_key joined = {0};
+    for (size_t i = 0; i < sched->limits.rows.n; i++) {
+        const struct limit *limit = sched->limits.rows.items[i].limit;
+        uint64_t key = limit->key ? limit->key(sched, queue ? queue : &no_queue, entry) : 0;
+        if (key) {
+            joined.hash = hash_add(joined.hash + i, key);
+            joined.rows |= UINT32_C(1) << i;
         }
     }
+    return joined;
 }
 
 static bool
-check_rows(struct sched *sched, const struct sched_entry *entry, bool keyed_only,
-           struct wait_reason *reason)
+refused_by(const struct sched *sched, struct limit_row *row, const struct wait_reason *reason)
 {
-    VEC_FOR_EACH (row, &sched->limits.rows) {
-        if ((row->limit->key || !keyed_only) && !row->limit->check(sched, entry, reason)) {
-            row->refused_at = reason ? row->refused_at : MIN(row->refused_at, sched->now);
-            return false;
+    row->refused_at = reason ? row->refused_at : MIN(row->refused_at, sched->now);
+    return false;
+}
+
+static bool
+check_keyed_rows(struct sched *sched, const struct sched_entry *entry, struct wait_reason *reason)
+{
+    ROWS_FOR_EACH (row, sched, entry->shape->limits.rows) {
+        if (row->limit->check && !row->limit->check(sched, entry, reason)) {
+            return refused_by(sched, row, reason);
         }
     }
     return true;
 }
 
 bool
-limits_pass_over(struct sched *sched, const struct shape *shape, struct wait_reason *reason)
+limits_allow_any(struct sched *sched, const struct sched_entry *entry, struct wait_reason *reason)
 {
-    return shape->limit_key && !check_rows(sched, shape_front(shape), true, reason);
+    VEC_FOR_EACH (row, &sched->limits.rows) {
+        if (!row->limit->key && !row->limit->check(sched, entry, reason)) {
+            return refused_by(sched, row, reason);
+        }
+    }
+    return true;
 }
 
 bool
-limits_allow(struct sched *sched, const struct sched_entry *entry, struct wait_reason *reason)
+limits_allow_pair(struct sched *sched, const struct sched_entry *entry, struct flavor_quota *fq,
+                  int64_t amount, struct wait_reason *reason)
 {
-    return check_rows(sched, entry, false, reason);
+    ROWS_FOR_EACH (row, sched, amount ? entry->shape->limits.rows & sched->limits.pair_rows : 0) {
+        if (!row->limit->allows_pair(sched, entry, fq, amount, reason)) {
+            return refused_by(sched, row, reason);
+        }
+    }
+    return true;
+}
+
+static bool
+allow_flavor(struct sched *sched, const struct sched_entry *entry, const struct need *need,
+             size_t flavor, struct wait_reason *reason)
+{
+    const struct quota_request *request = entry->shape->request;
+    for (size_t i = need->first_item; i < need->first_item + need->n_items; i++) {
+        const struct need_item *item = &request->items.items[i];
+        int64_t amount = need_amount(item, request_smallest_count(request));
+        if (!limits_allow_pair(sched, entry, need_quota(need, flavor, item), amount, reason)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Whether the limits refuse every flavor that could ever meet 'need'.  The reason given is that of
+ * the first. */
+static bool
+refuse_need(struct sched *sched, const struct sched_entry *entry, const struct need *need,
+            struct wait_reason *reason)
+{
+    size_t first = SIZE_MAX;
+    for (uint64_t left = need->eligible; left; left &= left - 1) {
+        size_t flavor = (size_t) __builtin_ctzll(left);
+        if (!need_is_within_capacity(entry->shape->request, need, flavor)) {
+            continue;
+        }
+        if (allow_flavor(sched, entry, need, flavor, NULL)) {
+            return false;
+        }
+        first = MIN(first, flavor);
+    }
+    return first != SIZE_MAX && (!reason || !allow_flavor(sched, entry, need, first, reason));
+}
+
+bool
+limits_refuse(struct sched *sched, const struct shape *shape, struct wait_reason *reason)
+{
+    const struct sched_entry *entry = shape_front(shape);
+    if (!check_keyed_rows(sched, entry, reason)) {
+        return true;
+    }
+    for (size_t i = 0; limits_concern_pairs(sched, shape) && i < shape->request->needs.n; i++) {
+        if (refuse_need(sched, entry, &shape->request->needs.items[i], reason)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+int32_t
+limits_most_pods(const struct sched *sched, const struct sched_entry *entry)
+{
+    const struct quota_request *request = entry->shape->request;
+    int32_t most = request_full_count(request);
+    ROWS_FOR_EACH (row, sched, request->elastic < 0 ? 0 : entry->shape->limits.rows) {
+        int32_t allowed = row->limit->most_pods ? row->limit->most_pods(sched, entry) : most;
+        most = MIN(most, allowed);
+    }
+    return request_round_count(request, most);
+}
+
+bool
+limits_allow_nomination(struct sched *sched, const struct nomination *nomination)
+{
+    const struct sched_entry *entry = nomination->entry;
+    if (!entry->shape->limits.rows) {
+        return true;
+    }
+    VEC_FOR_EACH (charge, &nomination->charges) {
+        if (!limits_allow_pair(sched, entry, charge->fq, charge->amount, NULL)) {
+            return false;
+        }
+    }
+    return check_keyed_rows(sched, entry, NULL) &&
+           nomination->count <= limits_most_pods(sched, entry);
 }
 
 void
 limits_count(struct sched *sched, const struct allocation *allocation, int sign)
 {
     VEC_FOR_EACH (row, &sched->limits.rows) {
-        (sign > 0 ? row->limit->charge : row->limit->release)(sched, allocation);
+        if (row->limit->count) {
+            row->limit->count(sched, allocation, sign);
+        }
     }
 }
 
 static usec_t
 row_deadline(const struct sched *sched, const struct limit_row *row)
 {
-    return row->refused_at == USEC_NEVER ? USEC_NEVER
-                                         : row->limit->next_deadline(sched, row->refused_at);
+    return row->refused_at == USEC_NEVER || !row->limit->next_deadline
+               ? USEC_NEVER
+               : row->limit->next_deadline(sched, row->refused_at);
 }
 
 void

@@ -5,8 +5,8 @@
 #include "loops.h"
 #include "sched/queue/allocation.h"
 #include "sched/queue/pending_queue.h"
-#include "sched/queue/quota_request.h"
 #include "sched/quota/ledger.h"
+#include "sched/quota/quota_request.h"
 #include "sched/state/marks.h"
 
 /* How long after a preemption its victims are expected to stop together. */

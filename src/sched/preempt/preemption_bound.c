@@ -2,8 +2,8 @@
 
 #include "loops.h"
 #include "sched/queue/allocation.h"
-#include "sched/queue/quota_request.h"
 #include "sched/quota/ledger.h"
+#include "sched/quota/quota_request.h"
 #include "sched/quota/share.h"
 
 /* With more candidates than this in a queue, a search that stops at the first fit is cheaper. */

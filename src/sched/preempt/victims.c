@@ -3,9 +3,10 @@
 #include "claim.h"
 #include "loops.h"
 #include "preemption_bound.h"
+#include "sched/limits/budget_limit.h"
 #include "sched/queue/allocation.h"
-#include "sched/queue/quota_request.h"
 #include "sched/quota/ledger.h"
+#include "sched/quota/quota_request.h"
 
 void
 victims_lift(struct sched *sched, const victim_vec *victims)
@@ -341,6 +342,7 @@ victims_find(struct victim_search *search)
     if (!list_is_empty(&tree->claimants) && search_fits(search)) {
         outcome = OUTCOME_AWAITS;
     } else if (!search->no_preemption && (queue->spec->within_queue || queue->spec->reclaim) &&
+               !budgets_would_demote(search->sched, search->entry, search->charges) &&
                (search->sched->testing.exhaustive ||
                 !bound_rules_out(search->sched, search->entry, search->charges)) &&
                run(search)) {

@@ -79,6 +79,9 @@ source_before(const void *a_, const void *b_)
     if (a->n_caps_below != b->n_caps_below) {
         return a->n_caps_below < b->n_caps_below;
     }
+    if (a->next->demoted != b->next->demoted) {
+        return a->next->demoted;
+    }
     if (source_class(a) != source_class(b)) {
         return source_class(a) < source_class(b);
     }

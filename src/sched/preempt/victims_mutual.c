@@ -7,8 +7,8 @@
 #include "victims.h"
 
 #include "sched/queue/allocation.h"
-#include "sched/queue/quota_request.h"
 #include "sched/quota/ledger.h"
+#include "sched/quota/quota_request.h"
 #include "sched/quota/share.h"
 
 /* The children of the lowest common ancestor of two ClusterQueues. */

@@ -109,7 +109,7 @@ next_triable_shape(const struct queue *queue, size_t *n_passed)
             continue;
         }
         /* Only its head counts in a StrictFIFO queue, but a limit may pass over a keyed shape. */
-        if (queue->spec->strict_fifo && !queue->spec->backfill && !shape->limit_key) {
+        if (queue->spec->strict_fifo && !queue->spec->backfill && !shape->limits.rows) {
             *n_passed = queue->pending.shapes.n;
         }
         if (shape->state == SHAPE_READY) {

@@ -1,8 +1,8 @@
 #include "head_cache.h"
 
 #include "sched/queue/head_order.h"
-#include "sched/queue/quota_request.h"
 #include "sched/quota/ledger.h"
+#include "sched/quota/quota_request.h"
 
 static void
 note_room(struct quota_node *node)
@@ -57,7 +57,7 @@ can_cache_head(const struct queue *queue)
     }
     const struct quota_request *request = queue->head.entry->shape->request;
     return queue->head.outcome == OUTCOME_FITS && !queue->pending.n_passed &&
-           request_has_single_flavors(request) && !queue->head.entry->shape->limit_key &&
+           request_has_single_flavors(request) && !queue->head.entry->shape->limits.rows &&
            !request->placed && request->elastic < 0;
 }
 

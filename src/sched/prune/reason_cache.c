@@ -1,7 +1,7 @@
 #include "reason_cache.h"
 
-#include "sched/queue/quota_request.h"
 #include "sched/quota/ledger.h"
+#include "sched/quota/quota_request.h"
 #include "sched/state/marks.h"
 
 bool

@@ -178,7 +178,7 @@ explain_claimant(struct sched *sched, struct sched_entry *entry, struct rejectio
     if (!claimant->allocation) {
         return;
     }
-    if (!claimant->victims.n && !limits_allow(sched, entry, reason)) {
+    if (!claimant->victims.n && !limits_allow_any(sched, entry, reason)) {
         return;
     }
     claim_count_gap(claimant, -1);
@@ -269,7 +269,7 @@ explain_waiting(struct sched *sched, struct sched_entry *entry, usec_t now,
     bool could_start = sched->scratch.trial.outcome >= OUTCOME_PREEMPTS;
     if (!could_start) {
         add_shortage(sched, entry, now, rejections, reason);
-    } else if (!limits_allow(sched, entry, reason)) {
+    } else if (!limits_allow_any(sched, entry, reason)) {
         return;
     }
 
@@ -312,7 +312,7 @@ sched_wait_reason(struct sched *sched, const struct sched_entry *const_entry, us
         return;
     }
 
-    if (limits_pass_over(sched, entry->shape, reason)) {
+    if (!entry->claimant && limits_pass_over(sched, entry->shape, reason)) {
         return;
     }
 

@@ -147,7 +147,7 @@ typedef VEC(struct history_day) day_vec;
 static void
 add_day(day_vec *days, usec_t start, usec_t end, double mean)
 {
-    struct history_day day = {round_down(start, HISTORY_DAY),
+    struct history_day day = {usec_round_down(start, USEC_DAY),
                               mean * (double) (end - start) / (double) USEC_HOUR};
     if (days->n && days->items[days->n - 1].start == day.start) {
         days->items[days->n - 1].hours += day.hours;
@@ -180,13 +180,13 @@ sched_history_totals(struct sched *sched, usec_t from, usec_t to, history_total_
         return;
     }
     const struct usage_store *store = &sched->history->store;
-    usec_t end = round_down(MIN(to, USEC_NEVER - HISTORY_DAY), HISTORY_DAY) + HISTORY_DAY;
+    usec_t end = usec_round_down(MIN(to, USEC_NEVER - USEC_DAY), USEC_DAY) + USEC_DAY;
     day_vec days = {0};
     VEC_FOR_EACH (item, &store->meters) {
         const struct meter *meter = *item;
         days.n = 0;
         if (meter && meter->key.cluster_queue) {
-            list_days(store, meter, round_down(from, HISTORY_DAY), end, &days);
+            list_days(store, meter, usec_round_down(from, USEC_DAY), end, &days);
         }
         if (days.n) {
             struct history_total total = {

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "sched/objects.h"
-#include "sched/queue/quota_request.h"
 #include "sched/quota/ledger.h"
+#include "sched/quota/quota_request.h"
 #include "sched/quota/share.h"
 
 static struct quota

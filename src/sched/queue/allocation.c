@@ -2,10 +2,11 @@
 
 #include "local_queue.h"
 #include "pending_queue.h"
-#include "quota_request.h"
+#include "sched/limits/budget_limit.h"
 #include "sched/limits/limit_table.h"
 #include "sched/quota/cohort_tree.h"
 #include "sched/quota/ledger.h"
+#include "sched/quota/quota_request.h"
 #include "sched/state/marks.h"
 
 int64_t
@@ -61,6 +62,9 @@ allocations_compare(const struct allocation *a, const struct allocation *b)
 {
     if (a->evicted != b->evicted) {
         return a->evicted ? -1 : 1;
+    }
+    if (a->demoted != b->demoted) {
+        return a->demoted ? -1 : 1;
     }
     if (a->queue == b->queue && a->queue->by_usage &&
         a->local_queue->rank != b->local_queue->rank) {
@@ -169,6 +173,7 @@ count(struct sched *sched, struct allocation *allocation, int sign)
     struct queue *queue = allocation->queue;
     (sign > 0 ? insert_in_order : remove_from_order)(allocation);
     forget_summaries(&queue->node);
+    limits_count(sched, allocation, sign);
     if (allocation->is_claim) {
         return;
     }
@@ -180,7 +185,6 @@ count(struct sched *sched, struct allocation *allocation, int sign)
             charge->fq->admitted += sign * widen(charge->amount);
         }
     }
-    limits_count(sched, allocation, sign);
     list_remove(&allocation->evicted_link);
     if (allocation->evicted && sign > 0) {
         list_append(&sched->evicted, &allocation->evicted_link);
@@ -220,14 +224,17 @@ charge(struct sched *sched, struct allocation *allocation, int sign)
 }
 
 static void
-read_state(struct allocation *allocation)
+read_state(const struct sched *sched, struct allocation *allocation)
 {
     const struct sched_workload *workload = &allocation->entry->workload;
-    allocation->priority = workload->priority;
+    atom_set(&allocation->user, workload->user);
+    atom_set(&allocation->sweep, workload->rules ? workload->rules->sweep : NULL);
     allocation->reserved_at = allocation->is_claim ? USEC_NEVER : workload->reserved_at;
     allocation->evicted = !allocation->is_claim && workload->evicted;
     allocation->admitted = !allocation->is_claim && workload->admitted_at;
     allocation->ready = workload->pods_ready;
+    allocation->demoted = budgets_demote(sched, allocation);
+    allocation->priority = allocation->demoted ? INT32_MIN : workload->priority;
 }
 
 static void
@@ -240,7 +247,7 @@ attach(struct sched *sched, struct allocation *allocation)
     allocation->local_queue->n_allocations++;
     charges_of_allocation(sched, allocation, &allocation->charges);
     allocation->node_charge = topo_add_charge(sched->topo, admission, workload->demand);
-    read_state(allocation);
+    read_state(sched, allocation);
     charge(sched, allocation, 1);
     count(sched, allocation, 1);
     local_queue_update_rank(sched, allocation->local_queue);
@@ -273,6 +280,8 @@ allocation_destroy(struct sched *sched, struct allocation *allocation)
 {
     detach(sched, allocation);
     VEC_DESTROY(&allocation->charges);
+    atom_unref(allocation->user);
+    atom_unref(allocation->sweep);
     free(allocation);
 }
 
@@ -280,16 +289,37 @@ void
 allocation_update(struct sched *sched, struct allocation *allocation)
 {
     const struct sched_workload *workload = &allocation->entry->workload;
-    if (allocation->priority != workload->priority || allocation->evicted != workload->evicted) {
-        tree_wake(sched, allocation->queue->node.tree);
-    }
+    struct allocation before = *allocation;
     if (!allocation->admitted && workload->admitted_at) {
         local_queue_settle(sched, allocation, workload->admitted_at);
     }
     count(sched, allocation, -1);
-    read_state(allocation);
+    read_state(sched, allocation);
     count(sched, allocation, 1);
+    if (allocation->priority != before.priority || allocation->evicted != before.evicted) {
+        tree_wake(sched, allocation->queue->node.tree);
+    }
     local_queue_update_rank(sched, allocation->local_queue);
+}
+
+void
+allocations_leave_limits(struct sched *sched, struct queue *queue)
+{
+    VEC_FOR_EACH (allocation, &queue->allocations) {
+        limits_count(sched, *allocation, -1);
+    }
+}
+
+void
+allocations_join_limits(struct sched *sched, struct queue *queue)
+{
+    VEC_FOR_EACH (allocation, &queue->allocations) {
+        int32_t priority = (*allocation)->priority;
+        read_state(sched, *allocation);
+        queue->unsorted |= (*allocation)->priority != priority;
+        limits_count(sched, *allocation, 1);
+    }
+    forget_summaries(&queue->node);
 }
 
 void

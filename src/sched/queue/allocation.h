@@ -29,10 +29,16 @@ void allocation_destroy(struct sched *sched, struct allocation *allocation);
 /* Call this after a change in the workload's priority, times, eviction or readiness. */
 void allocation_update(struct sched *sched, struct allocation *allocation);
 
-/* Call this after a change in the workload's admission, demand or LocalQueue. */
+/* Call this after a change in the workload's admission, demand, LocalQueue, user or sweep. */
 void allocation_recharge(struct sched *sched, struct allocation *allocation);
 
-/* Preemption order: evicted first, then higher LocalQueue rank, lower priority, later start. */
+/* These take a queue's allocations out of the limits while the policies change, and count them
+ * again. */
+void allocations_leave_limits(struct sched *sched, struct queue *queue);
+void allocations_join_limits(struct sched *sched, struct queue *queue);
+
+/* Preemption order: evicted first, then demoted, higher LocalQueue rank, lower priority, later
+ * start. */
 int allocations_compare(const struct allocation *a, const struct allocation *b);
 void allocations_sort(struct queue *queue);
 

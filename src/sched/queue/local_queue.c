@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "pending_queue.h"
-#include "quota_request.h"
 #include "sched/quota/cohort_tree.h"
+#include "sched/quota/quota_request.h"
 #include "sched/state/marks.h"
 
 /* The smallest consumption that a status can show. */

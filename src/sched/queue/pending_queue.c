@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "local_queue.h"
-#include "quota_request.h"
 #include "sched/limits/limit_table.h"
+#include "sched/quota/quota_request.h"
 #include "sched/state/marks.h"
 
 int
@@ -100,6 +100,9 @@ remove_shape(struct sched *sched, struct shape *shape)
         struct queue *queue = shape_queue(shape);
         size_t slot = find_slot(queue, shape);
         VEC_REMOVE(&queue->pending.shapes, slot);
+        if (queue->node.tree && queue->node.tree->awaits_leavers) {
+            tree_wake(sched, queue->node.tree);
+        }
         note_change(sched, queue, queue->pending.shapes.n - slot);
     }
 }
@@ -125,16 +128,9 @@ pending_queue_remove_local_queue(struct sched *sched, struct local_queue_state *
 }
 
 static const void *
-shape_key(int32_t priority, enum shape_state state)
+shape_key(int32_t priority, enum shape_state state, struct limit_key limits)
 {
-    return table_number((uint64_t) (uint32_t) priority << 2 | state);
-}
-
-/* The first of a shape's two keys in 'sched->shapes'. */
-static const void *
-shape_group(const struct quota_request *request, atom_t limit_key)
-{
-    return limit_key ? (const void *) limit_key : request;
+    return table_number(((uint64_t) (uint32_t) priority << 2 | state) ^ limits.hash);
 }
 
 static struct shape *
@@ -144,24 +140,14 @@ shape_get(struct sched *sched, struct quota_request *request, const struct sched
     enum shape_state state = entry->workload.held    ? SHAPE_HELD
                              : entry->workload.claim ? SHAPE_CLAIMING
                                                      : SHAPE_READY;
-    struct buf keys = {0};
-    atom_t limit_key = NULL;
-    limits_key(sched, entry, &keys);
-    if (keys.length) {
-        buf_printf(&keys, "%p", (void *) request);
-        limit_key = atom_new(keys.data);
-        buf_destroy(&keys);
-    }
-
-    const void *group = shape_group(request, limit_key);
-    struct shape *shape = table_find(&sched->shapes, group, shape_key(priority, state));
+    struct limit_key limits = limits_key(sched, request->local_queue->queue, entry);
+    struct shape *shape = table_find(&sched->shapes, request, shape_key(priority, state, limits));
     if (!shape) {
         shape = xmalloc(sizeof *shape);
-        *shape = (struct shape){request, atom_ref(limit_key), .state = state, .priority = priority};
+        *shape = (struct shape){request, limits, .state = state, .priority = priority};
         list_append(&request->shapes, &shape->request_link);
-        table_put(&sched->shapes, group, shape_key(priority, state), shape);
+        table_put(&sched->shapes, request, shape_key(priority, state, limits), shape);
     }
-    atom_unref(limit_key);
     return shape;
 }
 
@@ -200,9 +186,8 @@ exit_shape(struct sched *sched, struct sched_entry *entry)
     entry->shape = NULL;
     list_remove(&entry->unreported_link);
     if (!shape->entries.n) {
-        table_remove(&sched->shapes, shape_group(request, shape->limit_key),
-                     shape_key(shape->priority, shape->state));
-        atom_unref(shape->limit_key);
+        table_remove(&sched->shapes, request,
+                     shape_key(shape->priority, shape->state, shape->limits));
         list_remove(&shape->request_link);
         VEC_DESTROY(&shape->entries);
         free(shape);
@@ -249,6 +234,27 @@ pending_queue_rejoin(struct sched *sched, struct sched_entry *entry)
     enter_shape(sched, entry, exit_shape(sched, entry));
 }
 
+void
+pending_queue_rekey(struct sched *sched)
+{
+    VEC(struct sched_entry *) moving = {0};
+    TABLE_FOR_EACH (struct shape, shape, &sched->shapes) {
+        const struct queue *queue = shape_queue(shape);
+        VEC_FOR_EACH (entry, &shape->entries) {
+            if (limits_key(sched, queue, *entry).hash != shape->limits.hash) {
+                VEC_PUSH(&moving, *entry);
+            } else if (queue && queue->limits.changed) {
+                mark_wait_unreported(sched, *entry);
+            }
+        }
+    }
+    /* From the end of each heap, so that a shape's front leaves last. */
+    for (size_t i = moving.n; i--;) {
+        pending_queue_rejoin(sched, moving.items[i]);
+    }
+    VEC_DESTROY(&moving);
+}
+
 static bool
 can_be_head(const struct queue *queue, const struct shape *shape)
 {
@@ -268,7 +274,7 @@ pending_queue_head(struct sched *sched, struct queue *queue)
         if (shape->request->inadmissible || !can_be_head(queue, shape)) {
             continue;
         }
-        if (!limits_pass_over(sched, shape, NULL)) {
+        if (shape->state == SHAPE_CLAIMING || !limits_pass_over(sched, shape, NULL)) {
             return shape;
         }
         shape->parked = queue->node.tree->retry.id;

@@ -21,6 +21,10 @@ void pending_queue_leave(struct sched *sched, struct sched_entry *entry);
 /* Moves a workload to another shape after its claim began or ended. */
 void pending_queue_rejoin(struct sched *sched, struct sched_entry *entry);
 
+/* Moves the workloads whose limits' keys have changed to other shapes.  The listener is told of
+ * those, and of all that wait in a ClusterQueue whose policies have changed. */
+void pending_queue_rekey(struct sched *sched);
+
 /* These add an active LocalQueue's shapes to its ClusterQueue's pending queue, and remove them.
  * The shapes must be removed while its 'rank' changes. */
 void pending_queue_insert_local_queue(struct sched *sched, struct local_queue_state *local_queue);

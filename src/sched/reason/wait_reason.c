@@ -5,8 +5,9 @@
 #include <string.h>
 
 /* %s is the clause's next name, %r its resource, %e its error and %w its workloads.  Its next
- * amount is %q as a quantity, %d as a count and %t as a time.  A separator with which a format
- * starts is left out at the start of a message, and after a space.  Most words are Kueue's. */
+ * amount is %q as a quantity, %d as a count, %h as hours and %t as a time.  A separator with which
+ * a format starts is left out at the start of a message, and after a space.  Most words are
+ * Kueue's. */
 static const char *const formats[] = {
     [WAIT_NO_LOCAL_QUEUE] = "LocalQueue %s doesn't exist",
     [WAIT_LOCAL_QUEUE_INACTIVE] = "LocalQueue %s is inactive",
@@ -18,6 +19,26 @@ static const char *const formats[] = {
     [WAIT_TOO_MANY_POD_SETS] = "the workload has too many pod sets",
     [WAIT_INVALID] = ", %e",
     [WAIT_PODS_READY] = "waiting for all admitted workloads to be in PodsReady condition",
+
+    [WAIT_AFTER] = "; usher/after: waiting for job %s to %s",
+    [WAIT_AFTER_ABSENT] = "; usher/after: waiting for job %s, which doesn't exist yet, to %s",
+    [WAIT_AFTER_IMPOSSIBLE] = "; usher/after can never be met: job %s has ended and did not %s",
+    [WAIT_AFTER_CYCLE] =
+        "; usher/after has a cycle: job %s waits for this job, and so can never %s",
+    [WAIT_AFTER_MORE] = "; and for %d more",
+    [WAIT_SWEEP] = "sweep %s has usher/sweep-limit %d, and %d of its jobs hold quota",
+    [WAIT_USER_RUNNING] = "QueuePolicy %s limits user %s to %d running job(s), and they have %d",
+    [WAIT_USER_RESOURCE] =
+        "QueuePolicy %s limits user %s to %q of %r. The job needs %q, and they hold %q",
+    [WAIT_USER_TOO_LARGE] = "QueuePolicy %s limits user %s to %q of %r, and the job alone needs %q",
+    [WAIT_BUDGET] = ", Budget %s is spent: %h of its %h hours of %r",
+    [WAIT_DEMOTED] = ", so the job starts only on quota that nobody else wants",
+    [WAIT_BUDGET_RESETS] = ". The Budget resets at %t",
+    [WAIT_BUDGET_FINAL] = ". The Budget has no period, so it stays spent until it is raised",
+    [WAIT_RESERVATION_AHEAD] = ", Reservation %s keeps %r in flavor %s from %t until %t",
+    [WAIT_RESERVATION_BEGUN] = ", Reservation %s keeps %r in flavor %s until %t",
+    [WAIT_RESERVATION_SHORT] = ", and beside it %q more is needed",
+    [WAIT_RESERVATION_TIME_LIMIT] = ". A job whose time limit ends by %t may start",
 
     [WAIT_NO_TOPOLOGY_FLAVOR] = "failed to assign flavors to pod set %s: no TAS flavor assigned",
     [WAIT_POD_SET] = "; couldn't assign flavors to pod set %s: ",
@@ -88,6 +109,8 @@ print_amount(struct wording *wording, char style, atom_t resource, int64_t amoun
     VEC_PUSH(&wording->amounts, wording->text.length);
     if (style == 'd') {
         buf_printf(&wording->text, "%" PRId64, amount);
+    } else if (style == 'h') {
+        buf_printf(&wording->text, "%.15g", (double) amount / 1000);
     } else {
         buf_add_string(&wording->text, style == 'q' ? amount_format(resource, amount).text
                                                     : usec_format(amount).text);
@@ -165,11 +188,13 @@ wait_reason_print(const struct wait_reason *reason, struct buf *message)
                                                 : "Pending";
 }
 
-/* Steps over a count, a quantity or a time.  No format has one of their characters after it. */
+/* Steps over a count, a quantity, hours or a time.  No format has one of their characters after it.
+ */
 static const char *
 skip_amount(const char *text)
 {
-    while (isalnum((unsigned char) *text) || *text == '-' || *text == ':') {
+    while (isalnum((unsigned char) *text) || *text == '-' || *text == ':' ||
+           (*text == '.' && isdigit((unsigned char) text[1]))) {
         text++;
     }
     return text;

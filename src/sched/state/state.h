@@ -11,6 +11,7 @@
  * run, trees, quota requests and the links between quota nodes are outdated, but safe to touch. */
 #pragma once
 
+#include "policy_types.h"
 #include "sched/topology/topology.h"
 #include "scratch.h"
 #include "usher/base/list.h"
@@ -88,6 +89,7 @@ struct queue {
     struct quota_node node;
     const struct cluster_queue *spec;
     struct pending_queue pending;
+    struct queue_limits limits;
     struct queue_prune prune;
     struct queue_cycle cycle;
     struct nomination head;
@@ -127,6 +129,7 @@ struct cohort_tree {
     struct list busy_link;
     usec_t deadline; /* When to retry even if nothing changes, as when a claim expires. */
     struct tree_retry retry;
+    bool awaits_leavers; /* A demoted workload gives way to others, so their leaving is a change. */
 
     struct list claimants; /* Oldest first. */
     bool gaps_known;       /* Every 'claim_gap' in the tree is up to date. */
@@ -188,8 +191,8 @@ enum park_reason {
  * oldest cannot start, the shape is parked: it is not tried again until its tree changes. */
 struct shape {
     struct quota_request *request;
-    atom_t limit_key; /* The limits' keys joined with 'request', or NULL if no limit has a key. */
-    uint64_t parked;  /* The retry pass in which the shape was parked. */
+    struct limit_key limits;
+    uint64_t parked;       /* The retry pass in which the shape was parked. */
     uint64_t unreservable; /* The last retry pass in which backfill could reserve nothing for it. */
     enum shape_state state;
     int32_t priority;
@@ -205,7 +208,9 @@ struct allocation {
     struct local_queue_state *local_queue;
     charge_vec charges;
     struct topo_charge *node_charge;
+    atom_t user, sweep; /* As they are counted in the limits.  Owns references. */
     int32_t priority;
+    bool demoted; /* See limits/budget_limit.h. */
     bool evicted, admitted, ready;
     bool is_claim;
     bool stuck; /* It outlasted the claim that evicted it, so no other claim counts on it. */
@@ -236,17 +241,6 @@ struct sched_entry {
     struct list unreported_link;
     uint32_t slot;          /* In the shape's heap. */
     uint32_t reported_code; /* The park_code() as of which the listener was last told. */
-};
-
-struct limit_row {
-    const struct limit *limit;
-    usec_t refused_at; /* The first refusal since the limit last woke the trees, or USEC_NEVER. */
-};
-
-/* See limits/limit_table.h. */
-struct sched_limits {
-    VEC(struct limit_row) rows;
-    size_t n_unready; /* The admitted workloads whose pods are not ready. */
 };
 
 struct sched_claims {
@@ -286,7 +280,7 @@ struct sched {
     struct table flavors, topologies, checks, namespaces; /* Model objects, by name. */
     struct table cohorts, queues, local_queues;
     struct table requests; /* By (LocalQueue, demand). */
-    struct table shapes;   /* By (limit key or else quota request, shape_key()). */
+    struct table shapes;   /* By (quota request, shape_key()). */
     struct topo *topo;
     struct history *history; /* NULL if usage history is off. */
     bool stale;
@@ -334,6 +328,13 @@ static inline struct sched_entry *
 shape_front(const struct shape *shape)
 {
     return shape->entries.items[0];
+}
+
+/* The allocation of a waiting workload's claim, or NULL. */
+static inline const struct allocation *
+entry_claim(const struct sched_entry *entry)
+{
+    return entry->claimant ? entry->claimant->allocation : NULL;
 }
 
 static inline bool

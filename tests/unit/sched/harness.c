@@ -68,8 +68,14 @@ on_local_changed(void *aux, atom_t namespace UNUSED, atom_t name)
     on_changed(aux, name);
 }
 
-static const struct sched_listener listener = {on_admit,   on_claim,         on_waits,
-                                               on_changed, on_local_changed, on_changed};
+static const struct sched_listener listener = {
+    .admit = on_admit,
+    .claim = on_claim,
+    .waits = on_waits,
+    .cluster_queue_changed = on_changed,
+    .local_queue_changed = on_local_changed,
+    .cohort_changed = on_changed,
+};
 
 struct harness *
 harness_create(bool fair_sharing)
@@ -92,12 +98,14 @@ static void
 test_job_destroy(struct test_job *job)
 {
     const struct sched_workload *workload = &job->workload;
-    atom_t atoms[] = {workload->namespace,   workload->name,       workload->uid,
-                      workload->local_queue, job->eviction_reason, job->eviction_message};
+    atom_t atoms[] = {workload->namespace,   workload->name, workload->uid,
+                      workload->local_queue, workload->user, job->eviction_reason,
+                      job->eviction_message};
     for (size_t i = 0; i < ARRAY_SIZE(atoms); i++) {
         atom_unref(atoms[i]);
     }
     rc_unref(workload->demand);
+    rc_unref(workload->rules);
     rc_unref(workload->claim);
     rc_unref(workload->admission);
     free(job);
@@ -140,7 +148,11 @@ tell(struct harness *harness, const cJSON *object, bool present)
     atom_t name = atom_new(json_string(object, "metadata.name"));
     atom_t namespace = atom_new(json_string(object, "metadata.namespace"));
     const void *model = NULL;
-    if (!strcmp(kind, "ResourceFlavor")) {
+    int policy_kind = str_index(kind, policy_kind_names, N_POLICY_KINDS);
+    if (policy_kind >= 0) {
+        model = present ? policy_decode(policy_kind, object) : NULL;
+        sched_set_policy(sched, policy_kind, name, model);
+    } else if (!strcmp(kind, "ResourceFlavor")) {
         sched_set_flavor(sched, name, model = present ? flavor_decode(object) : NULL);
     } else if (!strcmp(kind, "Topology")) {
         sched_set_topology(sched, name, model = present ? topology_decode(object) : NULL);
@@ -165,10 +177,26 @@ tell(struct harness *harness, const cJSON *object, bool present)
     atom_unref(namespace);
 }
 
+/* A controller would find the spending in job history. */
+static void
+hand_over_spending(struct harness *harness, struct sched *old)
+{
+    policy_vec budgets = {0};
+    sched_list_policies(old, POLICY_BUDGET, &budgets);
+    VEC_FOR_EACH (budget, &budgets) {
+        struct budget_status status = {0};
+        sched_budget_status(old, (*budget)->meta.name, harness->now, &status);
+        sched_set_spending(harness->sched, (*budget)->meta.name, harness->now,
+                           status.resources.items, status.resources.n);
+        VEC_DESTROY(&status.resources);
+    }
+    VEC_DESTROY(&budgets);
+}
+
 void
 harness_restart(struct harness *harness, unsigned seed)
 {
-    sched_destroy(harness->sched);
+    struct sched *old = harness->sched;
     harness->sched = sched_create(&harness->policy, &listener, harness);
 
     size_t n = harness->objects.n + harness->jobs.n;
@@ -192,6 +220,8 @@ harness_restart(struct harness *harness, unsigned seed)
         job->entry = sched_add(harness->sched, &job->workload, job);
     }
     free(order);
+    hand_over_spending(harness, old);
+    sched_destroy(old);
 }
 
 static cJSON **
@@ -324,6 +354,10 @@ harness_submit(struct harness *harness, const cJSON *description)
         .name = atom_new(json_string(description, "name")),
         .uid = atom_new(uid),
         .local_queue = atom_new(json_string(description, "queue")),
+        .user = atom_new(json_string(description, "user")),
+        .rules = job_rules_make(
+            &(struct job_rules){json_string(description, "sweep"),
+                                .sweep_limit = json_int32(description, "sweepLimit", 0)}),
         .priority = json_int32(description, "priority", 0),
         .queued_at = ++harness->now,
         .demand = compute_demand(harness, description),

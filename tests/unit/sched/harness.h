@@ -7,6 +7,7 @@
 #pragma once
 
 #include "usher/base/json.h"
+#include "usher/sched/policy.h"
 #include "usher/sched/view.h"
 
 struct test_job {
@@ -49,7 +50,8 @@ void harness_patch(struct harness *harness, const char *kind, const char *name,
                    const cJSON *merge_patch);
 const cJSON *harness_object(const struct harness *harness, const char *kind, const char *name);
 
-/* Adds a job, described as in a scenario's "submit" step, or with a Workload's "podSets". */
+/* Adds a job, described as in a scenario's "submit" step, or with a Workload's "podSets".  It may
+ * also have "user", "sweep" and "sweepLimit". */
 struct test_job *harness_submit(struct harness *harness, const cJSON *description);
 struct test_job *harness_job(const struct harness *harness, const char *name); /* Or NULL. */
 

@@ -374,7 +374,7 @@ TEST(the_smallest_use_counts_even_on_hold_and_outlives_its_queue)
     finish_running(harness);
     run_until(harness, MONDAY + 50 * USEC_HOUR);
     assert_float_equal(total_hours(harness->sched, MONDAY, MONDAY), 24, 1e-3);
-    assert_float_equal(total_hours(harness->sched, MONDAY + HISTORY_DAY, USEC_NEVER), 6, 1e-3);
+    assert_float_equal(total_hours(harness->sched, MONDAY + USEC_DAY, USEC_NEVER), 6, 1e-3);
     harness_destroy(harness);
 }
 
@@ -383,7 +383,7 @@ TEST(daily_totals_last_400_days)
     struct harness *harness = set_up(QUEUES, 0);
     submit(harness, 0, 1, 1);
     settle(harness);
-    harness->now = MONDAY + 500 * HISTORY_DAY;
+    harness->now = MONDAY + 500 * USEC_DAY;
     settle(harness);
     assert_float_equal(total_hours(harness->sched, 0, USEC_NEVER), 400 * 24, 0.01);
     harness_destroy(harness);

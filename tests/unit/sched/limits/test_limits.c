@@ -8,19 +8,18 @@
 static int n_running[128];
 static usec_t opens_at;
 
-static void
-user_key(const struct sched *sched UNUSED, const struct sched_entry *entry, struct buf *key)
+static uint64_t
+user_key(const struct sched *sched UNUSED, const struct queue *queue UNUSED,
+         const struct sched_entry *entry)
 {
-    if (entry->workload.name[0] != 'x') {
-        buf_add_char(key, entry->workload.name[0]);
-    }
+    return entry->workload.name[0] == 'x' ? 0 : entry->workload.name[0];
 }
 
 static bool
-check(const struct sched *sched, const struct sched_entry *entry, struct wait_reason *reason)
+check(struct sched *sched, const struct sched_entry *entry, struct wait_reason *reason)
 {
     int user = (unsigned char) entry->workload.name[0];
-    bool allowed = user == 'x' || (!n_running[user] && sched->now >= opens_at);
+    bool allowed = n_running[user] == (entry_claim(entry) != NULL) && sched->now >= opens_at;
     if (!allowed) {
         WAIT_ADD(reason, WAIT_INVALID, .error = "the user is at the limit");
     }
@@ -28,16 +27,12 @@ check(const struct sched *sched, const struct sched_entry *entry, struct wait_re
 }
 
 static void
-charge(struct sched *sched UNUSED, const struct allocation *allocation)
+count(struct sched *sched, const struct allocation *allocation, int sign)
 {
-    n_running[(unsigned char) allocation->entry->workload.name[0]]++;
-}
-
-static void
-release(struct sched *sched, const struct allocation *allocation)
-{
-    n_running[(unsigned char) allocation->entry->workload.name[0]]--;
-    trees_wake(sched);
+    n_running[(unsigned char) allocation->entry->workload.name[0]] += sign;
+    if (sign < 0) {
+        trees_wake(sched);
+    }
 }
 
 static usec_t
@@ -49,7 +44,8 @@ next_deadline(const struct sched *sched UNUSED, usec_t refused_at)
 static void
 add_limit(void)
 {
-    static const struct limit limit = {user_key, check, charge, release, next_deadline};
+    static const struct limit limit = {user_key, check, .count = count,
+                                       .next_deadline = next_deadline};
     opens_at = 0;
     limits_add(the_harness->sched, &limit);
 }

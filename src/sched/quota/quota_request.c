@@ -331,3 +331,59 @@ request_release(struct sched *sched, struct quota_request *request)
         free(request);
     }
 }
+
+int32_t
+request_size_step(const struct quota_request *request)
+{
+    const struct topology_request *topology = request->demand->items[request->elastic].topology;
+    return topology->n_layers ? MAX(topology->layers[0].size, 1) : 1;
+}
+
+int32_t
+request_smallest_count(const struct quota_request *request)
+{
+    if (request->elastic < 0) {
+        return 0;
+    }
+    const struct pod_demand *pods = &request->demand->items[request->elastic];
+    int64_t step = request_size_step(request), rounded = (pods->min_count + step - 1) / step * step;
+    return (int32_t) MIN(rounded, pods->count);
+}
+
+int32_t
+request_round_count(const struct quota_request *request, int32_t count)
+{
+    if (count >= request_full_count(request)) {
+        return request_full_count(request);
+    }
+    return MAX(count - count % request_size_step(request), request_smallest_count(request));
+}
+
+struct need_item
+request_total(const struct quota_request *request, atom_t resource)
+{
+    struct need_item total = {0};
+    VEC_FOR_EACH (need, &request->needs) {
+        for (size_t i = need->first_item; i < need->first_item + need->n_items; i++) {
+            const struct need_item *item = &request->items.items[i];
+            if (need->group->resources.items[item->index] == resource) {
+                total.fixed = amount_add(total.fixed, item->fixed);
+                total.per_pod = amount_add(total.per_pod, item->per_pod);
+            }
+        }
+    }
+    return total;
+}
+
+bool
+need_is_within_capacity(const struct quota_request *request, const struct need *need, size_t flavor)
+{
+    for (size_t i = need->first_item; i < need->first_item + need->n_items; i++) {
+        const struct need_item *item = &request->items.items[i];
+        if (widen(need_amount(item, request_smallest_count(request))) >
+            need_quota(need, flavor, item)->capacity) {
+            return false;
+        }
+    }
+    return true;
+}

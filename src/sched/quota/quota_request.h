@@ -104,6 +104,23 @@ request_full_count(const struct quota_request *request)
     return request->elastic < 0 ? 0 : request->demand->items[request->elastic].count;
 }
 
+/* The sizes that the pod set which may shrink can have are multiples of this.  Only whole slices
+ * can be placed. */
+int32_t request_size_step(const struct quota_request *request);
+
+/* The least size of that pod set, or 0 if there is none. */
+int32_t request_smallest_count(const struct quota_request *request);
+
+/* The largest size that is at most 'count', or else the least. */
+int32_t request_round_count(const struct quota_request *request, int32_t count);
+
+/* What all needs together ask of 'resource'. */
+struct need_item request_total(const struct quota_request *request, atom_t resource);
+
+/* Whether one flavor could meet 'need' at the least size, if nobody else used any quota. */
+bool need_is_within_capacity(const struct quota_request *request, const struct need *need,
+                             size_t flavor);
+
 /* Whether there is exactly one flavor for each need. */
 static inline bool
 request_has_single_flavors(const struct quota_request *request)

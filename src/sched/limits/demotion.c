@@ -1,0 +1,74 @@
+#include "demotion.h"
+
+#include "limit_table.h"
+#include "sched/quota/cohort_tree.h"
+#include "sched/quota/ledger.h"
+#include "sched/quota/quota_request.h"
+
+/* What 'shape' would take of 'fq' at the least, if it could ever run there; or else 0. */
+static int64_t
+amount_wanted(const struct shape *shape, const struct flavor_quota *fq)
+{
+    const struct quota_request *request = shape->request;
+    VEC_FOR_EACH (need, &request->needs) {
+        for (uint64_t left = need->eligible; left; left &= left - 1) {
+            size_t flavor = (size_t) __builtin_ctzll(left);
+            for (size_t i = need->first_item; i < need->first_item + need->n_items; i++) {
+                const struct need_item *item = &request->items.items[i];
+                if (need_quota(need, flavor, item) == fq &&
+                    need_is_within_capacity(request, need, flavor)) {
+                    return need_amount(item, request_smallest_count(request));
+                }
+            }
+        }
+    }
+    return 0;
+}
+
+static bool
+queue_wants(struct sched *sched, const struct queue *queue, struct flavor_quota *fq)
+{
+    VEC_FOR_EACH (item, &queue->pending.shapes) {
+        const struct shape *shape = *item;
+        int64_t amount = shape->state == SHAPE_READY ? amount_wanted(shape, fq) : 0;
+        if (amount && limits_allow_pair(sched, shape_front(shape), fq, amount, NULL) &&
+            !limits_pass_over(sched, shape, NULL)) {
+            return true;
+        }
+    }
+    sched->work += queue->pending.shapes.n;
+    return false;
+}
+
+/* Whether 'other' would have less room if 'fq' took 'amount' more. */
+static bool
+loses_room(const struct flavor_quota *other, struct flavor_quota *fq, int64_t amount)
+{
+    wide_t before = ledger_available(other, LEDGER_PLANNED);
+    ledger_add(fq, LEDGER_PLANNED, widen(amount));
+    wide_t after = ledger_available(other, LEDGER_PLANNED);
+    ledger_add(fq, LEDGER_PLANNED, -widen(amount));
+    return after < before;
+}
+
+bool
+demotion_allows(struct sched *sched, struct flavor_quota *fq, int64_t amount)
+{
+    /* While others are asked what they want, those that are demoted too want nothing. */
+    bool *asking_others = &sched->limits.budgets.asking_others;
+    if (*asking_others || widen(amount) > ledger_available(fq, LEDGER_PLANNED)) {
+        return false;
+    }
+    struct cohort_tree *tree = fq->node->tree;
+    bool wanted = false;
+    *asking_others = true;
+    for (size_t i = 0; !wanted && i < tree->queues.n; i++) {
+        const struct queue *queue = tree->queues.items[i];
+        struct flavor_quota *theirs =
+            queue->n_pending ? node_find_quota(&queue->node, fq->flavor, fq->resource) : NULL;
+        wanted = theirs && loses_room(theirs, fq, amount) && queue_wants(sched, queue, theirs);
+    }
+    *asking_others = false;
+    tree->awaits_leavers |= wanted;
+    return !wanted;
+}

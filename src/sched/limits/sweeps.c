@@ -1,0 +1,63 @@
+/* usher/sweep-limit: a workload starts only while fewer than its limit of its sweep hold quota. */
+#include "limit_table.h"
+
+#include "sched/quota/quota_request.h"
+#include "sched/state/marks.h"
+
+/* A sweep that has an admission or a claim.  Their allocations keep its name alive. */
+struct sweep {
+    int32_t n_running;
+
+    /* A release wakes its own tree, but a sweep may have workloads in others. */
+    const struct cohort_tree *refused_in; /* Only a key: it may have been freed. */
+    bool refused_in_several;
+};
+
+static uint64_t
+key(const struct sched *sched UNUSED, const struct queue *queue UNUSED,
+    const struct sched_entry *entry)
+{
+    const struct job_rules *rules = entry->workload.rules;
+    return rules && rules->sweep_limit ? (uintptr_t) rules : 0;
+}
+
+static bool
+check(struct sched *sched, const struct sched_entry *entry, struct wait_reason *reason)
+{
+    const struct job_rules *rules = entry->workload.rules;
+    struct sweep *sweep =
+        table_find(&sched->limits.sweeps, entry->workload.namespace, rules->sweep);
+    int32_t n_others = sweep ? sweep->n_running - (entry_claim(entry) != NULL) : 0;
+    if (!sweep || n_others < rules->sweep_limit) {
+        return true;
+    }
+    sweep->refused_in_several |= sweep->refused_in && sweep->refused_in != entry_tree(entry);
+    sweep->refused_in = entry_tree(entry);
+    WAIT_ADD(reason, WAIT_SWEEP, .names = {rules->sweep},
+             .amounts = {rules->sweep_limit, n_others});
+    return false;
+}
+
+static void
+count(struct sched *sched, const struct allocation *allocation, int sign)
+{
+    atom_t namespace = allocation->entry->workload.namespace, name = allocation->sweep;
+    if (!name) {
+        return;
+    }
+    struct sweep *sweep = table_find(&sched->limits.sweeps, namespace, name);
+    if (!sweep) {
+        table_put(&sched->limits.sweeps, namespace, name, sweep = xcalloc(1, sizeof *sweep));
+    }
+    sweep->n_running += sign;
+    if (sign < 0 && sweep->refused_in &&
+        (sweep->refused_in_several || sweep->refused_in != allocation->queue->node.tree)) {
+        *sweep = (struct sweep){.n_running = sweep->n_running};
+        trees_wake(sched);
+    }
+    if (!sweep->n_running) {
+        free(table_remove(&sched->limits.sweeps, namespace, name));
+    }
+}
+
+const struct limit sweep_limit = {.key = key, .check = check, .count = count};

@@ -1,0 +1,51 @@
+/* policy_types.h: the state of sched/limits/, which the shared structs embed. */
+#pragma once
+
+#include "ledger_types.h"
+#include "usher/base/list.h"
+#include "usher/base/table.h"
+#include "usher/sched/policy.h"
+
+/* What is derived from the policies.  policies_link() sets it, and it owns a reference to each. */
+struct queue_limits {
+    policy_vec policies[N_POLICY_KINDS]; /* Those in force over the ClusterQueue, by name. */
+    VEC(struct budget_account *) budgets;
+    uint64_t hash; /* Of the policies, and of which Budgets are spent. */
+    bool changed;  /* The last refresh changed 'hash'. */
+};
+
+/* What the limits tell a shape's workloads from others by.  Workloads whose hashes collided could
+ * only be held up with each other, since each admission is checked by itself. */
+struct limit_key {
+    uint64_t hash; /* Of the rows' keys.  0 without any. */
+    uint32_t rows; /* A bit for each row that has a key for the workloads. */
+};
+
+struct limit_row {
+    const struct limit *limit;
+    usec_t refused_at; /* The first refusal since the limit last woke the trees, or USEC_NEVER. */
+};
+
+/* See limits/budgets.h. */
+struct sched_budgets {
+    struct table accounts; /* By (NULL, name). */
+    struct table personal; /* By (NULL, user) or (namespace, LocalQueue): the first such account. */
+    struct list changed;   /* The accounts whose holdings have changed since the last pass. */
+    usec_t deadline;       /* No later than any account runs out or begins a new period. */
+    bool asking_others;    /* See limits/demotion.c. */
+};
+
+/* See limits/limit_table.h. */
+struct sched_limits {
+    VEC(struct limit_row) rows;
+    uint32_t pair_rows; /* A bit for each row that has 'allows_pair'. */
+
+    struct table policies[N_POLICY_KINDS]; /* As the caller gave them, by (NULL, name). */
+    bool linked;                           /* Some policy exists, or did at the last refresh. */
+    struct table unreported; /* By (kind, name): policies whose status may have changed. */
+
+    size_t n_unready;    /* The admitted workloads whose pods are not ready. */
+    struct table users;  /* struct user_usage, by (QueuePolicy, user). */
+    struct table sweeps; /* struct sweep, by (namespace, name). */
+    struct sched_budgets budgets;
+};
