@@ -90,13 +90,15 @@ decode_exceptions(struct queue_policy *policy, const cJSON *array)
     VEC(struct user_exception) exceptions = {0};
     size_t index = 0;
     JSON_FOR_EACH (json, array) {
-        struct user_limits limits = policy->limits;
-        decode_limits(meta, json, rc_printf(meta, "spec.exceptions[%zu]", index++), &limits);
+        struct user_exception exception = {.limits = policy->limits, .index = index++};
+        decode_limits(meta, json, rc_printf(meta, "spec.exceptions[%zu]", exception.index),
+                      &exception.limits);
         JSON_FOR_EACH (user, decode_array(json, "users")) {
             if (decode_text(user, "")) {
-                VEC_PUSH(&exceptions,
-                         (struct user_exception){user_atom(meta, json_string(user, "")), limits});
+                exception.user = user_atom(meta, json_string(user, ""));
+                VEC_PUSH(&exceptions, exception);
             }
+            exception.position++;
         }
     }
     VEC_SORT(&exceptions, compare_exceptions);

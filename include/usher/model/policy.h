@@ -47,6 +47,7 @@ struct user_limits {
 struct user_exception {
     atom_t user;               /* NULL for UNKNOWN_USER. */
     struct user_limits limits; /* What the exception leaves out is filled in from the policy. */
+    size_t index, position;    /* The user is spec.exceptions[index].users[position]. */
 };
 
 /* After each whole 'every' of waiting, a workload is ordered as if its priority were 'add' higher,
