@@ -35,8 +35,9 @@ static const char *const formats[] = {
     [WAIT_DEMOTED] = ", so the job starts only on quota that nobody else wants",
     [WAIT_BUDGET_RESETS] = ". The Budget resets at %t",
     [WAIT_BUDGET_FINAL] = ". The Budget has no period, so it stays spent until it is raised",
-    [WAIT_RESERVATION_AHEAD] = ", Reservation %s keeps %r in flavor %s from %t until %t",
-    [WAIT_RESERVATION_BEGUN] = ", Reservation %s keeps %r in flavor %s until %t",
+    [WAIT_RESERVATION_AHEAD] = ", Reservation %s keeps %s from %t until %t",
+    [WAIT_RESERVATION_BEGUN] = ", Reservation %s keeps %s until %t",
+    [WAIT_RESERVATION_AWAITED] = ", the job fits only within Reservation %s, which begins at %t",
     [WAIT_RESERVATION_SHORT] = ", and beside it %q more is needed",
     [WAIT_RESERVATION_TIME_LIMIT] = ". A job whose time limit ends by %t may start",
 
