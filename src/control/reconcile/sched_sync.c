@@ -150,7 +150,7 @@ describe(struct workload_record *record, usec_t now, struct sched_workload *desc
         .job_uid = workload ? workload->job_uid : record->owner->job->meta.uid,
         .job_name = record->owner->job ? record->owner->job->meta.name : workload->owner.name,
         .local_queue = record_queue_name(record),
-        .user = record_user(record),
+        .user = record_known_user(record),
         .priority = priority.value,
         .queued_at = queue_time(record),
         .demand = charge_demand(record),

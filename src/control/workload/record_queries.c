@@ -2,13 +2,19 @@
 
 #include "usher/jobs/job_patch.h"
 
-const char *
-record_user(const struct workload_record *record)
+atom_t
+record_known_user(const struct workload_record *record)
 {
     atom_t user = record->workload     ? record->workload->user
                   : record->owner->job ? record->owner->job->user
                                        : NULL;
-    return str_or(user, UNKNOWN_USER);
+    return str_equal(user, UNKNOWN_USER) ? NULL : user;
+}
+
+const char *
+record_user(const struct workload_record *record)
+{
+    return str_or(record_known_user(record), UNKNOWN_USER);
 }
 
 atom_t

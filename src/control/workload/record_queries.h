@@ -9,6 +9,9 @@
 /* Whose job it is, or UNKNOWN_USER.  Known before the Workload exists.  Compare it as a string. */
 const char *record_user(const struct workload_record *record);
 
+/* The same as the scheduler and policies have it: an atom, or NULL for the unknown user. */
+atom_t record_known_user(const struct workload_record *record);
+
 /* Queues and flavors. */
 
 atom_t record_queue_name(const struct workload_record *record);
