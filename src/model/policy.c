@@ -72,7 +72,9 @@ decode_limits(struct meta *meta, const cJSON *json, const char *path, struct use
             merged[n++] = *amount;
         }
     }
-    qsort(merged, n, sizeof *merged, atom_compare);
+    if (n > 1) {
+        qsort(merged, n, sizeof *merged, atom_compare);
+    }
     limits->resources = (amount_span){merged, n};
 }
 
