@@ -60,6 +60,7 @@ advance_mode(struct control *control, bool work_is_done)
         leader_handover_finish(&control->handover)) {
         runtime->role = control->shadow ? ROLE_SHADOW : ROLE_LEADER;
         runtime->deciding_since = clock_wall();
+        budget_counter_take_over(control->budget_counter);
         changed = true;
     }
     if (changed && runtime_decides(runtime)) {
@@ -105,8 +106,12 @@ take_turn(struct control *control)
         !list_is_empty(&control->groups.work_queue)) {
         return false;
     }
-    if (runtime_decides(runtime) && runtime->cache_state == CACHE_CURRENT) {
-        decide(control);
+    if (runtime->cache_state == CACHE_CURRENT) {
+        if (budget_counter_run(control->budget_counter, clock_wall()) && runtime_decides(runtime)) {
+            decide(control);
+        } else {
+            policy_watches_follow(&control->policies);
+        }
     }
     estimates_poll(control->estimates);
     return reconciler_run(&control->reconciler);
@@ -224,6 +229,8 @@ control_create(struct kube_client *client, const struct config *config)
                     control->estimates);
     control->queues = queue_reconciler_create(records, control->estimates);
     control->history = history_store_create(records);
+    policy_watches_init(&control->policies, records);
+    control->budget_counter = budget_counter_create(&control->policies);
     control->handover = (struct leader_handover){records, .runtime = &control->runtime};
     control->never_fits = never_fits_create(records);
     maintenance_start(&control->maintenance, records);
@@ -242,6 +249,8 @@ control_destroy(struct control *control)
     never_fits_destroy(control->never_fits);
     shadow_destroy(control->shadow);
     leader_handover_destroy(&control->handover);
+    budget_counter_destroy(control->budget_counter);
+    policy_watches_destroy(&control->policies);
     history_store_destroy(control->history);
     queue_reconciler_destroy(control->queues);
     estimates_destroy(control->estimates);

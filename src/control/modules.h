@@ -4,6 +4,7 @@
  * it needs when it is created. */
 #pragma once
 
+#include "control/policy/budget_counter.h"
 #include "control/queues/history_store.h"
 #include "control/queues/queue_reconciler.h"
 #include "control/reconcile/reconciler.h"
@@ -28,6 +29,9 @@ struct control {
     struct reconciler reconciler;
     struct queue_reconciler *queues;
     struct history_store *history; /* NULL without usage history. */
+    struct policy_watches policies;
+    struct budget_counter *budget_counter;
+    struct policy_reconciler *policy_reconciler; /* See policy/policy_reconciler.h. */
 
     struct leader_handover handover;
     struct never_fits *never_fits;

@@ -98,7 +98,7 @@ note_list_error(struct watch *watch)
     bool may_fail = watch->need == WATCH_OPTIONAL && is_awaited(watch);
     const char *error = may_fail ? informer_list_error(watch->store.informer) : NULL;
     if (error) {
-        LOG_ERROR("a kind cannot be listed; its jobs wait, and other kinds go on", "kind",
+        LOG_ERROR("a kind cannot be listed; Usher goes on with what it last saw of it", "kind",
                   watch->store.type->resource.kind, "error", error);
         atom_set(&watch->list_error, error);
     }

@@ -11,6 +11,7 @@
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 #include "usher/model/names.h"
+#include "workload_runs.h"
 
 /* How long a record waits for others to share its write.  Somebody may be waiting for a deleted
  * Workload to go. */
@@ -349,26 +350,59 @@ job_history_is_replaced(const struct job_history *history, const struct past_job
            job_log_is_replaced(history->log, job);
 }
 
+static bool
+is_unended(const struct workload_record *record)
+{
+    return record->workload && !record->workload_gone && !record_result(record) &&
+           !record_is_handover_marker(record);
+}
+
+/* The time until which an earlier record has the usage of a Workload that was reactivated. */
+static usec_t
+recorded_until(const struct workload_record *record)
+{
+    const struct job_history *history = record->records->job_history;
+    if (!history || !record_condition(record, WORKLOAD_RUNS)) {
+        return 0;
+    }
+    const struct unstored_record *unstored =
+        unstored_find(&history->unstored, record->workload->meta.uid);
+    return unstored ? unstored->ended - unstored->ended % USEC_SECOND
+                    : receipt_find(history->log, record->workload, 0).ended * USEC_SECOND;
+}
+
 void
 job_history_visit_unended(const struct workload_record *record, usec_t now, past_job_visit *visit,
                           void *aux)
 {
-    const struct job_history *history = record->records->job_history;
-    if (!history || !record->workload || record->workload_gone || record_result(record) ||
-        record_is_handover_marker(record)) {
+    if (!record->records->job_history || !is_unended(record)) {
         return;
     }
     void *owner = rc_new(0);
     struct past_job job;
     compose_outcome(record, now, owner, &job);
     compose_description(record, owner, &job);
-    if (record_condition(record, WORKLOAD_RUNS)) {
-        const struct unstored_record *unstored =
-            unstored_find(&history->unstored, job.workload_uid);
-        job.counted_until =
-            unstored ? unstored->ended - unstored->ended % USEC_SECOND
-                     : receipt_find(history->log, record->workload, 0).ended * USEC_SECOND;
+    job.counted_until = recorded_until(record);
+    visit(aux, &job);
+    past_job_destroy(&job);
+    rc_unref(owner);
+}
+
+void
+job_history_visit_unrecorded_usage(const struct workload_record *record, usec_t now,
+                                   past_job_visit *visit, void *aux)
+{
+    const struct workload *workload = record->workload;
+    if (!workload || !(workload->admission || record_condition(record, WORKLOAD_RUNS)) ||
+        (record->records->job_history && !is_unended(record))) {
+        return;
     }
+    void *owner = rc_new(0);
+    struct past_job job = {record->namespace, .user = workload->user,
+                           .local_queue = workload->queue_name,
+                           .counted_until = recorded_until(record)};
+    usec_t unseen = workload_runs_unseen_end(record);
+    workload_runs_read(record, unseen ? unseen : now, owner, &job.runs);
     visit(aux, &job);
     past_job_destroy(&job);
     rc_unref(owner);

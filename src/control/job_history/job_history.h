@@ -43,6 +43,11 @@ bool job_history_is_replaced(const struct job_history *history, const struct pas
 void job_history_visit_unended(const struct workload_record *record, usec_t now,
                                past_job_visit *visit, void *aux);
 
+/* Visits the runs of the record's Workload that no record has: with job history off, all of them.
+ * The job has only what past_job_usage() reads. */
+void job_history_visit_unrecorded_usage(const struct workload_record *record, usec_t now,
+                                        past_job_visit *visit, void *aux);
+
 /* Why records cannot be stored, or NULL. */
 const char *job_history_store_error(const struct job_history *history);
 

@@ -333,13 +333,20 @@ visit_job(void *reader_, const struct past_job *job)
 }
 
 void
-job_log_usage(const struct job_log *log, usec_t from, usec_t to, daily_usage_visit *visit,
-              void *aux)
+job_log_earlier_usage(const struct job_log *log, usec_t from, usec_t to, daily_usage_visit *visit,
+                      void *aux)
 {
     struct usage_reader reader = {from, to, 0, visit, aux};
     struct sums_state state = job_log_state(log, visit_day, &reader);
-    reader.counts_from = state.counts_from;
     earlier_usage_read(&log->earlier, &state, from, to, visit, aux);
+}
+
+void
+job_log_usage(const struct job_log *log, usec_t from, usec_t to, daily_usage_visit *visit,
+              void *aux)
+{
+    struct usage_reader reader = {from, to, job_log_counts_from(log), visit, aux};
+    job_log_earlier_usage(log, from, to, visit, aux);
     VEC_FOR_EACH (page, &log->pages) {
         sums_page_read(*page, from, to, visit, aux);
     }

@@ -70,6 +70,10 @@ bool job_log_is_replaced(const struct job_log *log, const struct past_job *job);
 void job_log_usage(const struct job_log *log, usec_t from, usec_t to, daily_usage_visit *visit,
                    void *aux);
 
+/* Likewise, but only that of an earlier release. */
+void job_log_earlier_usage(const struct job_log *log, usec_t from, usec_t to,
+                           daily_usage_visit *visit, void *aux);
+
 /* Visits a sentence on each ConfigMap or record that is left out. */
 void job_log_problems(const struct job_log *log, void (*visit)(void *aux, const char *problem),
                       void *aux);

@@ -179,10 +179,8 @@ read_runs(const struct source *source, usec_t end, job_run_vec *runs)
     return run;
 }
 
-/* When the job ended or was deleted, if that was while no Usher looked; otherwise 0.  Its quota was
- * then held for longer than it was of any use. */
-static usec_t
-unseen_end(const struct workload_record *record)
+usec_t
+workload_runs_unseen_end(const struct workload_record *record)
 {
     const struct job *job = record->owner->job;
     usec_t end = job && job->finished_at         ? job->finished_at
@@ -250,7 +248,7 @@ store(struct status_edit *edit, enum last_run last, const char *reason)
                             {edit->conditions.list.items, edit->conditions.list.n},
                             rc_new(0)};
     job_run_vec runs = {0};
-    usec_t unseen = unseen_end(edit->record);
+    usec_t unseen = workload_runs_unseen_end(edit->record);
     struct job_run *run = read_runs(&source, unseen ? unseen : edit->now, &runs);
     run->reason = str_or(run->reason, reason);
 
@@ -282,7 +280,7 @@ workload_runs_checkpoint(struct status_edit *edit)
 void
 workload_runs_finish(struct status_edit *edit)
 {
-    if (unseen_end(edit->record)) {
+    if (workload_runs_unseen_end(edit->record)) {
         store(edit, LAST_IS_DONE, NULL);
     }
 }

@@ -13,6 +13,10 @@
 void workload_runs_read(const struct workload_record *record, usec_t now, void *owner,
                         job_run_vec *runs);
 
+/* When the job ended or was deleted, if that was while no Usher looked; otherwise 0.  Its quota was
+ * then held for longer than it was of any use. */
+usec_t workload_runs_unseen_end(const struct workload_record *record);
+
 /* For an edit that is about to clear the admission.  'reason' is used if there was no eviction. */
 void workload_runs_close(struct status_edit *edit, const char *reason);
 

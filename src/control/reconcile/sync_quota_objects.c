@@ -68,16 +68,23 @@ sync_quota_object(struct records *records, const struct store *store, const stru
     sync_quota_object_to(records->sched, records->cache, store, meta, object);
 }
 
+void
+sync_withdraw_unsent_admissions(struct records *records)
+{
+    records->quota_epoch++;
+    if (!runtime_is_listing(records->runtime)) {
+        records_enqueue_if(records, has_unwritten_admission, NULL);
+    }
+}
+
 static void
 on_change(void *aux, const struct store_change *change)
 {
     struct records *records = aux;
     bool material = store_change_is_material(change);
     sync_quota_object(records, change->store, change->meta, change->new);
-    /* Admissions that were decided under the old quota, and are not sent yet, are decided again. */
     if (change->old && material && change->store != records->cache->namespaces) {
-        records->quota_epoch++;
-        records_enqueue_if(records, has_unwritten_admission, NULL);
+        sync_withdraw_unsent_admissions(records);
     }
     if (change->store == records->cache->cluster_queues) {
         enqueue_for_cluster_queue(records, change);

@@ -6,6 +6,10 @@
 
 void sync_quota_objects_start(struct records *records);
 
+/* Call this after an edit of quota or of a policy.  Admissions that were decided before it, and are
+ * not sent yet, are decided again. */
+void sync_withdraw_unsent_admissions(struct records *records);
+
 /* Tells the scheduler of one object of 'store' that has the name in 'meta'.  NULL removes it. */
 void sync_quota_object(struct records *records, const struct store *store, const struct meta *meta,
                        const void *object);
