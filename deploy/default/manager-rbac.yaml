@@ -18,6 +18,14 @@ rules:
   resources: [clusterqueues/status, cohorts/status, localqueues/status, workloads/status]
   verbs: [patch]
 
+# Policies.
+- apiGroups: [policy.usher]
+  resources: [budgets, queuepolicies, reservations]
+  verbs: [get, list, watch]
+- apiGroups: [policy.usher]
+  resources: [budgets/status, queuepolicies/status, reservations/status]
+  verbs: [patch]
+
 # Jobs. Deletion is for objectRetentionPolicies. A Workload blocks its owner's deletion, and where
 # owner references are enforced that takes the right to update the owner's finalizers.
 - apiGroups: [batch]
@@ -74,7 +82,7 @@ rules:
 - apiGroups: [batch]
   resources: [cronjobs]
   verbs: [get]
-# To notice a job kind that is installed later.
+# To notice a kind of job or policy that is installed later.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
   verbs: [list, watch]

@@ -168,6 +168,33 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: kueue-policy-editor-role
+  labels:
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+rules:
+- apiGroups: [policy.usher]
+  resources: [budgets, queuepolicies, reservations]
+  verbs: [get, list, watch, create, update, patch, delete]
+---
+# Policies name users, and a Reservation's status names jobs of any namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kueue-policy-viewer-role
+  labels:
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+- apiGroups: [policy.usher]
+  resources: [budgets, queuepolicies, reservations]
+  verbs: [get, list, watch]
+- apiGroups: [policy.usher]
+  resources: [budgets/status, queuepolicies/status, reservations/status]
+  verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: kueue-localqueue-editor-role
   labels:
     rbac.kueue.x-k8s.io/batch-admin: "true"

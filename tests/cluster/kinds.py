@@ -44,3 +44,8 @@ ResourceFlavor = Kind(_KUEUE, "ResourceFlavor")
 Topology = Kind(_KUEUE, "Topology")
 Workload = Kind(_KUEUE, "Workload")
 WorkloadPriorityClass = Kind(_KUEUE, "WorkloadPriorityClass")
+
+_POLICY = "policy.usher/v1"
+Budget = Kind(_POLICY, "Budget")
+QueuePolicy = Kind(_POLICY, "QueuePolicy")
+Reservation = Kind(_POLICY, "Reservation")

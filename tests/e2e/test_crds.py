@@ -80,7 +80,7 @@ def test_every_field_is_explained(api):
             yield from unexplained(field.get("items", field), f"{path}.{name}")
 
     definitions = api.items(Definition)
-    assert len(definitions) == 8
+    assert len(definitions) == 11
     for each in definitions:
         schema = each["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
         assert list(unexplained(schema, each["metadata"]["name"])) == []
@@ -93,12 +93,12 @@ def test_only_a_whole_install_has_workloads_converted(spare_plane):
         return {spec["names"]["kind"]: len(spec["versions"]) for spec in specs}
 
     whole = versions(INSTALL)
-    assert list(whole.values()) == [2] * 8
+    assert sorted(whole.values()) == [1] * 3 + [2] * 8
     assert versions(ROOT / "deploy/crds") == whole | {"Workload": 1}
 
 
 def test_short_names_work(api, spare_plane):
-    spare_plane.kubectl("get", "wl,kwl,cq,lq,queue,co,rf,flavor,wpc,topo,ac")
+    spare_plane.kubectl("get", "wl,kwl,cq,lq,queue,co,rf,flavor,wpc,topo,ac,qp,resv")
 
 
 def test_defaults_are_filled_in(make):

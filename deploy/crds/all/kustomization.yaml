@@ -9,3 +9,4 @@ resources:
 - topologies.yaml
 - workloadpriorityclasses.yaml
 - workloads.yaml
+- ../policy

@@ -271,6 +271,261 @@ kind: CustomResourceDefinition
 metadata:
   labels:
     app.kubernetes.io/name: kueue
+  name: budgets.policy.usher
+spec:
+  group: policy.usher
+  names:
+    categories:
+    - usher-policies
+    kind: Budget
+    listKind: BudgetList
+    plural: budgets
+    singular: budget
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.target.kind
+      name: Kind
+      type: string
+    - jsonPath: .spec.target.name
+      name: Target
+      type: string
+    - jsonPath: .spec.target.namespace
+      name: Target Namespace
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Active")].status
+      name: In Force
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Active")].reason
+      name: Status
+      priority: 1
+      type: string
+    - jsonPath: .status.summary.spent
+      name: Spent
+      type: string
+    - jsonPath: .status.summary.remaining
+      name: Remaining
+      type: string
+    - jsonPath: .status.resetsAt
+      name: Resets
+      type: string
+    - jsonPath: .spec.period
+      name: Period
+      priority: 1
+      type: string
+    - jsonPath: .spec.whenSpent
+      name: When Spent
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: A Budget gives a queue, a cohort or a user so many resource-hours
+          in each period. Once they are spent, new jobs wait or are demoted. It stops
+          no running job.
+        properties:
+          apiVersion:
+            description: The API group and version.
+            type: string
+          kind:
+            description: The name of this kind.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Who may spend how much, and what happens then.
+            properties:
+              flavors:
+                description: Only these ResourceFlavors are counted and held back.
+                  All if left out.
+                items:
+                  maxLength: 253
+                  type: string
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: set
+              hours:
+                additionalProperties:
+                  minimum: 0
+                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                  x-kubernetes-preserve-unknown-fields: true
+                description: 'By resource, quota held times hours, in whole cores,
+                  bytes or devices, such as {nvidia.com/gpu: 5000}. Each resource
+                  runs out by itself, and then concerns only jobs that ask for it.'
+                maxProperties: 64
+                minProperties: 1
+                type: object
+              period:
+                default: Month
+                description: 'When spending starts again from 0: at the start of each
+                  calendar period in UTC, where a week starts on Monday. None counts
+                  from the Budget''s creation.'
+                enum:
+                - Month
+                - Week
+                - Quarter
+                - Year
+                - None
+                type: string
+              target:
+                description: Whose jobs spend the hours.
+                properties:
+                  kind:
+                    description: A Cohort stands for every ClusterQueue under it,
+                      and a User for that user's jobs in all queues.
+                    enum:
+                    - ClusterQueue
+                    - Cohort
+                    - LocalQueue
+                    - User
+                    type: string
+                  name:
+                    description: The object's name. For a User, the name as in the
+                      annotation usher/user, or (unknown) for jobs without it.
+                    minLength: 1
+                    type: string
+                  namespace:
+                    description: The namespace of a LocalQueue. The other kinds have
+                      none.
+                    maxLength: 63
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .namespace
+                  message: a LocalQueue is named together with its namespace
+                  reason: FieldValueRequired
+                  rule: self.kind != 'LocalQueue' || has(self.__namespace__)
+                - fieldPath: .namespace
+                  message: only a LocalQueue has a namespace
+                  reason: FieldValueForbidden
+                  rule: self.kind == 'LocalQueue' || !has(self.__namespace__)
+              whenSpent:
+                default: Hold
+                description: With Hold, nothing new starts until the period turns
+                  or the hours are raised. With Demote, new jobs start only on what
+                  nobody else wants, and are preempted first.
+                enum:
+                - Hold
+                - Demote
+                type: string
+            required:
+            - target
+            - hours
+            type: object
+          status:
+            description: What is spent in this period. Usher writes it.
+            properties:
+              conditions:
+                description: Active is True while the Budget is in force. Otherwise
+                  its reason says why not, such as TargetNotFound or Invalid. Spent
+                  is True once a resource has run out.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When status took its present value.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause in full, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The object's generation when the condition was
+                        written.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause in one word, for programs.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: What the condition is about.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                  x-kubernetes-map-type: atomic
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedAt:
+                description: The time up to which spent is counted.
+                format: date-time
+                type: string
+              periodStart:
+                description: When this period began.
+                format: date-time
+                type: string
+              remaining:
+                additionalProperties:
+                  type: string
+                description: Hours by resource. Never below 0.
+                type: object
+              resetsAt:
+                description: When the next period begins. Absent with the period None.
+                format: date-time
+                type: string
+              spent:
+                additionalProperties:
+                  type: string
+                description: Hours by resource, like "12.5". Running jobs can take
+                  it past spec.hours.
+                type: object
+              spentAt:
+                additionalProperties:
+                  format: date-time
+                  type: string
+                description: When each resource that has run out did so.
+                type: object
+              summary:
+                description: The amounts as text, for kubectl get.
+                properties:
+                  remaining:
+                    description: What remains.
+                    type: string
+                  spent:
+                    description: What is spent.
+                    type: string
+                type: object
+              warned:
+                additionalProperties:
+                  type: integer
+                description: By resource, the last event of this period, at 80 or
+                  100 percent.
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/name: kueue
   name: clusterqueues.kueue.x-k8s.io
 spec:
   conversion:
@@ -2190,6 +2445,526 @@ spec:
         type: object
     served: true
     storage: false
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/name: kueue
+  name: queuepolicies.policy.usher
+spec:
+  group: policy.usher
+  names:
+    categories:
+    - usher-policies
+    kind: QueuePolicy
+    listKind: QueuePolicyList
+    plural: queuepolicies
+    shortNames:
+    - qp
+    singular: queuepolicy
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.target.kind
+      name: Kind
+      type: string
+    - jsonPath: .spec.target.name
+      name: Target
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Active")].status
+      name: In Force
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Active")].reason
+      name: Status
+      priority: 1
+      type: string
+    - jsonPath: .spec.perUser.running
+      name: Running/User
+      type: integer
+    - jsonPath: .spec.perUser.pending
+      name: Pending/User
+      type: integer
+    - jsonPath: .spec.priority.max
+      name: Max Priority
+      type: integer
+    - jsonPath: .spec.perUser.resources
+      name: Resources/User
+      priority: 1
+      type: string
+    - jsonPath: .spec.aging
+      name: Aging
+      priority: 1
+      type: string
+    - jsonPath: .spec.fairBetweenUsers
+      name: Fair
+      priority: 1
+      type: boolean
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: A QueuePolicy limits each user of a ClusterQueue or a Cohort,
+          and changes the order in which jobs wait there. Where several apply, all
+          must be met. It stops no running job.
+        properties:
+          apiVersion:
+            description: The API group and version.
+            type: string
+          kind:
+            description: The name of this kind.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The target, and at least one rule.
+            properties:
+              aging:
+                description: Raises a job in the order while it waits. It gains no
+                  right to preempt, and its Workload does not change.
+                properties:
+                  add:
+                    description: What each whole period of waiting adds to the priority.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  every:
+                    description: The period, such as 90m, 36h, 2d or 1w.
+                    maxLength: 64
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 1s, like 90m, 36h, 2d
+                        or 1w
+                      rule: self.matches('^[+]?([0-9.]+(ns|us|µs|ms|s|m|h|d|w))+$')
+                  upTo:
+                    description: The priority at which aging stops. It lowers no job.
+                      No limit if left out.
+                    format: int32
+                    type: integer
+                required:
+                - add
+                - every
+                type: object
+              exceptions:
+                description: Other limits for some users. What an exception leaves
+                  out is as for everybody, field by field and resource by resource.
+                items:
+                  properties:
+                    perUser:
+                      description: What one user may have under the target. What is
+                        left out has no limit.
+                      properties:
+                        pending:
+                          description: The most jobs that wait. A further one is refused
+                            when it is submitted.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        resources:
+                          additionalProperties:
+                            minimum: 0
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: 'The most quota held at once, by resource and
+                            over all flavors, such as {nvidia.com/gpu: 32, memory:
+                            1Ti}.'
+                          maxProperties: 64
+                          type: object
+                        running:
+                          description: The most jobs that hold quota at once. Further
+                            ones wait.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                      type: object
+                    priority:
+                      description: A ceiling on priority.
+                      properties:
+                        max:
+                          description: A higher priority, from any source, counts
+                            as this one. The submitter gets a warning.
+                          format: int32
+                          type: integer
+                      type: object
+                    users:
+                      description: Names as in the annotation usher/user, or (unknown)
+                        for jobs without it. A user may be in only one exception.
+                      items:
+                        minLength: 1
+                        type: string
+                      maxItems: 1024
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: set
+                  required:
+                  - users
+                  type: object
+                maxItems: 256
+                type: array
+                x-kubernetes-list-type: atomic
+              fairBetweenUsers:
+                description: At equal priority, the user with the least recent use
+                  goes first.
+                type: boolean
+              perUser:
+                description: What one user may have under the target. What is left
+                  out has no limit.
+                properties:
+                  pending:
+                    description: The most jobs that wait. A further one is refused
+                      when it is submitted.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  resources:
+                    additionalProperties:
+                      minimum: 0
+                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: 'The most quota held at once, by resource and over
+                      all flavors, such as {nvidia.com/gpu: 32, memory: 1Ti}.'
+                    maxProperties: 64
+                    type: object
+                  running:
+                    description: The most jobs that hold quota at once. Further ones
+                      wait.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                type: object
+              priority:
+                description: A ceiling on priority.
+                properties:
+                  max:
+                    description: A higher priority, from any source, counts as this
+                      one. The submitter gets a warning.
+                    format: int32
+                    type: integer
+                type: object
+              target:
+                description: The queues that this applies to.
+                properties:
+                  kind:
+                    description: A Cohort stands for every ClusterQueue under it.
+                    enum:
+                    - ClusterQueue
+                    - Cohort
+                    type: string
+                  name:
+                    description: The name of the ClusterQueue or Cohort.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
+            required:
+            - target
+            type: object
+            x-kubernetes-validations:
+            - message: must set perUser, priority, aging, fairBetweenUsers or exceptions
+              rule: has(self.perUser) || has(self.exceptions) || has(self.priority)
+                || has(self.aging) || has(self.fairBetweenUsers)
+          status:
+            description: Whether the policy is in force. Usher writes it.
+            properties:
+              conditions:
+                description: Active is True while the policy is in force. Otherwise
+                  its reason says why not, such as TargetNotFound or Invalid.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When status took its present value.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause in full, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The object's generation when the condition was
+                        written.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause in one word, for programs.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: What the condition is about.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                  x-kubernetes-map-type: atomic
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/name: kueue
+  name: reservations.policy.usher
+spec:
+  group: policy.usher
+  names:
+    categories:
+    - usher-policies
+    kind: Reservation
+    listKind: ReservationList
+    plural: reservations
+    shortNames:
+    - resv
+    singular: reservation
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.target.kind
+      name: Kind
+      type: string
+    - jsonPath: .spec.target.name
+      name: Target
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Active")].status
+      name: In Force
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Active")].reason
+      name: Status
+      priority: 1
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .spec.start
+      name: Start
+      type: string
+    - jsonPath: .status.end
+      name: End
+      type: string
+    - jsonPath: .status.inTheWayCount
+      name: In The Way
+      type: integer
+    - jsonPath: .spec.resources
+      name: Resources
+      priority: 1
+      type: string
+    - jsonPath: .spec.for
+      name: For
+      priority: 1
+      type: string
+    - jsonPath: .spec.reason
+      name: Reason
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: A Reservation keeps quota free for a time, for some queues or
+          for maintenance. It makes no new quota. A job of another queue starts before
+          it only if its time limit ends by the start, or if enough is left without
+          it.
+        properties:
+          apiVersion:
+            description: The API group and version.
+            type: string
+          kind:
+            description: The name of this kind.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What is kept, when, and for whom.
+            properties:
+              duration:
+                description: How long it lasts, such as 90m, 36h, 2d or 1w.
+                maxLength: 64
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration of at least 1s, like 90m, 36h, 2d or
+                    1w
+                  rule: self.matches('^[+]?([0-9.]+(ns|us|µs|ms|s|m|h|d|w))+$')
+              evict:
+                default: false
+                description: Whether jobs that are still in the way at the start are
+                  evicted. Otherwise they run on, and the status names them.
+                type: boolean
+              flavor:
+                description: Only quota of this ResourceFlavor is kept. Of all if
+                  left out.
+                maxLength: 253
+                type: string
+              for:
+                description: The ClusterQueues under the target that may use what
+                  is kept, even beyond their own limits. If left out, nobody may,
+                  as for maintenance.
+                items:
+                  maxLength: 253
+                  type: string
+                maxItems: 256
+                type: array
+                x-kubernetes-list-type: set
+              reason:
+                description: Shown to those whose jobs it holds back.
+                maxLength: 256
+                type: string
+              resources:
+                additionalProperties:
+                  minimum: 0
+                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                  x-kubernetes-preserve-unknown-fields: true
+                description: 'The amounts that are kept, each above 0, such as {nvidia.com/gpu:
+                  64}. Everything if left out.'
+                maxProperties: 64
+                minProperties: 1
+                type: object
+              start:
+                description: When it begins, with an offset, such as 2027-01-05T08:00:00Z
+                  or 2027-01-05T09:00:00+01:00.
+                maxLength: 64
+                type: string
+                x-kubernetes-validations:
+                - message: must be a time with its offset, like 2027-01-05T08:00:00Z
+                    or 2027-01-05T09:00:00+01:00
+                  rule: self.matches('^[0-9-]+[T ][0-9:.]+ ?(Z|[+-][0-9:]+)$')
+              target:
+                description: Whose quota is kept.
+                properties:
+                  kind:
+                    description: A Cohort stands for every ClusterQueue under it.
+                    enum:
+                    - ClusterQueue
+                    - Cohort
+                    type: string
+                  name:
+                    description: The name of the ClusterQueue or Cohort.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
+            required:
+            - target
+            - start
+            - duration
+            type: object
+          status:
+            description: How far it is, and what is in its way. Usher writes it.
+            properties:
+              conditions:
+                description: Active is True while the Reservation is in force, also
+                  before its start. Otherwise its reason says why not, such as TargetNotFound,
+                  Invalid or Ended.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When status took its present value.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause in full, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The object's generation when the condition was
+                        written.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause in one word, for programs.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: What the condition is about.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                  x-kubernetes-map-type: atomic
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              end:
+                description: The start plus the duration.
+                format: date-time
+                type: string
+              inTheWay:
+                description: Running jobs that hold what is to be kept; at most 50
+                  of them.
+                items:
+                  properties:
+                    kind:
+                      description: The job's kind.
+                      type: string
+                    name:
+                      description: The job's name.
+                      type: string
+                    namespace:
+                      description: The job's namespace.
+                      type: string
+                  type: object
+                maxItems: 50
+                type: array
+                x-kubernetes-list-type: atomic
+              inTheWayCount:
+                description: How many such jobs there are in all.
+                type: integer
+              phase:
+                description: Where the present time is, against start and end.
+                enum:
+                - Upcoming
+                - Begun
+                - Ended
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
     subresources:
       status: {}
 ---
@@ -4785,6 +5560,24 @@ rules:
   verbs:
   - patch
 - apiGroups:
+  - policy.usher
+  resources:
+  - budgets
+  - queuepolicies
+  - reservations
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - policy.usher
+  resources:
+  - budgets/status
+  - queuepolicies/status
+  - reservations/status
+  verbs:
+  - patch
+- apiGroups:
   - batch
   resources:
   - jobs
@@ -5178,6 +5971,57 @@ rules:
   - visibility.kueue.x-k8s.io
   resources:
   - localqueues/pendingworkloads
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: kueue
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+  name: kueue-policy-editor-role
+rules:
+- apiGroups:
+  - policy.usher
+  resources:
+  - budgets
+  - queuepolicies
+  - reservations
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: kueue
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+  name: kueue-policy-viewer-role
+rules:
+- apiGroups:
+  - policy.usher
+  resources:
+  - budgets
+  - queuepolicies
+  - reservations
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - policy.usher
+  resources:
+  - budgets/status
+  - queuepolicies/status
+  - reservations/status
   verbs:
   - get
 ---
