@@ -52,6 +52,7 @@ feasibility_try(struct feasibility *feasibility, const struct sched_workload *wo
     struct sched_workload alone = *workload;
     alone.held = false;
     alone.claim = NULL;
+    alone.rules = NULL; /* They wait for other jobs, and so tell nothing of whether it fits. */
     struct simulator_job job = {.runtime = USEC_NEVER};
     simulator_submit(feasibility->empty, &job, &alone);
 

@@ -191,6 +191,24 @@ why_not_tried(const struct sched_entry *entry)
                                                                  : NULL;
 }
 
+/* Why a dependency is never met in a forecast, in which every job succeeds; or NULL. */
+static const char *
+why_never_met(const struct job_rules *rules)
+{
+    if (!rules) {
+        return NULL;
+    }
+    if (VEC_FIND(&rules->after, state, DEPENDENCY_IMPOSSIBLE) ||
+        VEC_FIND(&rules->after, state, DEPENDENCY_CYCLE)) {
+        return "Its usher/after cannot be met until a job is changed or made anew";
+    }
+    if (VEC_FIND(&rules->after, state, DEPENDENCY_ABSENT)) {
+        return "It waits for a job that doesn't exist yet";
+    }
+    return VEC_FIND(&rules->after, outcome, AWAIT_FAILED) ? "It starts only if another job fails"
+                                                          : NULL;
+}
+
 static struct estimate
 explain_no_start(const struct forecast *forecast, struct feasibility **feasibility,
                  const struct sched_entry *entry)
@@ -204,6 +222,9 @@ explain_no_start(const struct forecast *forecast, struct feasibility **feasibili
     atom_t reason = feasibility_check(*feasibility, &entry->workload);
     if (reason) {
         return (struct estimate){.state = ESTIMATE_NEVER, .message = reason};
+    }
+    if (why_never_met(entry->workload.rules)) {
+        return (struct estimate){.message = why_never_met(entry->workload.rules)};
     }
     if (table_find(&forecast->trees_with_ends, NULL, entry_tree(entry))) {
         return (struct estimate){.earliest = forecast->reached,

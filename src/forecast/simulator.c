@@ -1,6 +1,7 @@
 #include "usher/forecast/simulator.h"
 
 #include "copy.h"
+#include "job_ends.h"
 
 /* What a pass and a workload cost besides the work that the scheduler counts. */
 #define PASS_OVERHEAD 4
@@ -12,6 +13,7 @@ struct simulator {
     void *aux;
     usec_t now;
     uint64_t work;
+    struct job_ends ends;
     heap_t ending;                       /* Running jobs that have an end. */
     VEC(struct simulator_job *) decided; /* Admitted or evicted, and yet to be acted on. */
 };
@@ -55,6 +57,7 @@ simulator_create(struct sched *original, usec_t now, const struct simulator_list
     static const struct sched_listener decisions = {.admit = on_admit, .claim = on_claim};
     struct simulator *simulator = xcalloc(1, sizeof *simulator);
     simulator->sched = sched_copy_without_workloads(original, &decisions, simulator);
+    simulator->ends.sched = simulator->sched;
     simulator->listener = listener;
     simulator->aux = aux;
     simulator->now = now;
@@ -67,6 +70,7 @@ simulator_destroy(struct simulator *simulator)
 {
     if (simulator) {
         sched_destroy(simulator->sched);
+        job_ends_destroy(&simulator->ends);
         VEC_DESTROY(&simulator->ending);
         VEC_DESTROY(&simulator->decided);
         free(simulator);
@@ -128,6 +132,7 @@ simulator_submit(struct simulator *simulator, struct simulator_job *job,
     struct sched_workload update = *workload;
     update.pods_ready = update.pods_troubled ? update.pods_ready : update.admitted_at != 0;
     job->entry = sched_add(simulator->sched, &update, job);
+    job_ends_add(&simulator->ends, job);
     simulator->work += JOB_OVERHEAD;
     if (update.admission && (update.evicted || update.ending)) {
         begin_stop(simulator, job);
@@ -142,6 +147,7 @@ void
 simulator_withdraw(struct simulator *simulator, struct simulator_job *job)
 {
     clear_end(simulator, job);
+    job_ends_remove(&simulator->ends, job);
     sched_remove(simulator->sched, job->entry);
     job->entry = NULL;
 }
@@ -256,6 +262,7 @@ simulator_advance(struct simulator *simulator, usec_t now)
         if (simulator->listener->stopped) {
             simulator->listener->stopped(simulator->aux, job, now, false);
         }
+        simulator->work += job_ends_finish(&simulator->ends, job);
         simulator_withdraw(simulator, job);
     }
 }

@@ -74,6 +74,7 @@ add_annotations(const struct job *job, const cJSON *object, cJSON *annotations)
     json_add_string(annotations, ANNOTATION_HOLD, job->hold ? "true" : NULL);
     json_add_string(annotations, ANNOTATION_EXPECTED_RUNTIME,
                     meta_annotation(object, ANNOTATION_EXPECTED_RUNTIME));
+    job_rules_encode(job->rules, false, annotations);
 }
 
 static void

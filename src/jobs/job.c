@@ -51,6 +51,8 @@ read_annotations(struct job *job, const cJSON *object)
     job->has_annotations = json_is_object(json_get(object, "metadata.annotations"));
     job->gated_by = rc_atom(job, meta_annotation(object, ANNOTATION_GATED_BY));
     job->user = rc_atom(job, user_of_object(object));
+    job->rules = job_rules_decode(job, object, &job->meta);
+    job->top = top_request_read(object);
     job->stopping = meta_annotation(object, ANNOTATION_STOPPING) != NULL;
     job->expected_seconds =
         meta_parse_seconds(meta_annotation(object, ANNOTATION_EXPECTED_RUNTIME));

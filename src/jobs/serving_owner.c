@@ -201,7 +201,7 @@ serving_owner_equal(const struct serving_owner *a, const struct serving_owner *b
            x->queue_name == y->queue_name && a->workload_text == b->workload_text &&
            x->meta.error == y->meta.error && x->priority_class == y->priority_class &&
            x->hold == y->hold && x->gated_by == y->gated_by &&
-           x->expected_seconds == y->expected_seconds;
+           x->expected_seconds == y->expected_seconds && x->rules == y->rules && x->top == y->top;
 }
 
 char *

@@ -59,6 +59,7 @@ check_annotations(const struct field *root)
         field_fail(&runtime, FIELD_INVALID, "must be a positive duration, like 90m or 2h");
     }
     validate_gated_by(root);
+    validate_job_rules(root);
     if (str_equal(field_string(&elastic), "true")) {
         field_fail(&elastic, FIELD_FORBIDDEN,
                    "Usher does not support elastic jobs; without this annotation, a job that is "

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "usher/model/job_rules.h"
 #include "usher/model/names.h"
 
 #define MAX_GATES 256
@@ -93,4 +94,16 @@ validate_gated_by_update(const struct field *root, const cJSON *old)
     }
     free(before.text);
     free(after.text);
+}
+
+void
+validate_job_rules(const struct field *root)
+{
+    struct job_rules_error error;
+    rc_unref(job_rules_read(root->json, &error));
+    if (error.key) {
+        struct field annotations = field_get(root, "metadata.annotations");
+        struct field field = field_key(&annotations, error.key);
+        field_fail(&field, FIELD_INVALID, "%s", error.cause);
+    }
 }

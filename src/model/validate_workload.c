@@ -183,6 +183,7 @@ check_workload(const struct field *root, const void *aux UNUSED)
         }
     }
     validate_gated_by(root);
+    validate_job_rules(root);
 }
 
 /* A typed client that reads a Workload and writes it back adds and drops empty values, and respells

@@ -128,6 +128,11 @@ decode_extras(struct workload *workload, const cJSON *object)
     extras->gated_by = rc_atom(extras, meta_annotation(object, ANNOTATION_GATED_BY));
     extras->claim_text = rc_atom(extras, meta_annotation(object, ANNOTATION_CLAIM));
     extras->recorded = rc_atom(extras, meta_annotation(object, ANNOTATION_RECORDED));
+    extras->rules = job_rules_decode(workload, object, &workload->meta);
+    extras->met =
+        rc_adopt(extras, met_dependencies_decode(meta_annotation(object, ANNOTATION_MET)));
+    extras->place = place_decode(extras, object);
+    extras->top = top_request_read(object);
     extras->deleted_at = json_time(object, "metadata.deletionTimestamp");
     if (!workload->owner.uid) {
         decode_shared_owner(extras, object);

@@ -3,7 +3,10 @@
  * The caller moves the clock with simulator_advance(), submits what arrives then, and calls
  * simulator_decide().  So at one instant, finishes come before starts.  A workload starts as soon
  * as it has quota.  A victim keeps its quota for its whole grace period, queues again in its old
- * place, and loses its progress. */
+ * place, and loses its progress.
+ *
+ * A job that finishes meets the dependencies on its 'job_name', or else its 'name', of the jobs
+ * that wait and of those that are submitted before its next namesake. */
 #pragma once
 
 #include "usher/sched/sched.h"
@@ -15,6 +18,7 @@ struct simulator;
 struct simulator_job {
     usec_t runtime;            /* Of a whole run, or USEC_NEVER.  A time limit cuts it short. */
     usec_t overtime;           /* How long it keeps its quota if it reaches that limit. */
+    bool fails;                /* When it finishes.  Otherwise it succeeds, even at its limit. */
     struct sched_entry *entry; /* NULL once the job has finished. */
 
     /* Private. */

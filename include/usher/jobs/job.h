@@ -139,7 +139,7 @@ struct job {
     usec_t queued_at; /* From usher/queued-at; 0 if it has none, or one copied from an older job. */
     int32_t max_exec_seconds, deadline_seconds, expected_seconds; /* 0 if unset. */
     const struct job_rules *rules; /* From usher/after and usher/sweep, or NULL. */
-    atom_t top;                    /* usher/top. */
+    usec_t top;                    /* From usher/top, or 0. */
     bool hold;
     bool ignored; /* As job_is_ignored(). */
 

@@ -55,6 +55,7 @@
 #define ANNOTATION_STOPPING KUEUE_GROUP "/stopping"
 #define ANNOTATION_USER "usher/user"
 #define ANNOTATION_QUEUED_AT "usher/queued-at"
+#define ANNOTATION_MET "usher/met"
 #define ANNOTATION_PLACE "usher/place"
 #define ANNOTATION_CLASS_VALUE "usher/class-value"
 #define ANNOTATION_CLAIM "usher/claim"

@@ -21,3 +21,6 @@ bool validate_quantity(const struct field *field, quantity_t *quantity);
 /* These check the annotation admission-gated-by, and a change to it, on a job or a Workload. */
 void validate_gated_by(const struct field *root);
 void validate_gated_by_update(const struct field *root, const cJSON *old);
+
+/* Checks usher/after, usher/sweep and usher/sweep-limit, on a job or a Workload. */
+void validate_job_rules(const struct field *root);

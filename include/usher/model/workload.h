@@ -3,6 +3,7 @@
 
 #include "usher/model/admission.h"
 #include "usher/model/job_rules.h"
+#include "usher/model/place.h"
 #include "usher/model/pod_sets.h"
 
 #define WORKLOAD_QUOTA_RESERVED "QuotaReserved"
@@ -67,9 +68,9 @@ struct workload_extras {
     atom_t claim_text;                           /* usher/claim. */
     atom_t recorded;                             /* usher/recorded. */
     const struct job_rules *rules;               /* From usher/after and usher/sweep, or NULL. */
-    atom_t top;                                  /* usher/top. */
-    usec_t place;                                /* From usher/place, or 0. */
-    bool pinned;                                 /* That place is an admin's. */
+    const struct job_rules *met;                 /* From usher/met, or NULL. */
+    const struct place *place;                   /* From usher/place, or NULL. */
+    usec_t top;                                  /* From usher/top, or 0. */
     usec_t deleted_at;                           /* Its deletionTimestamp, or 0. */
     atom_t shared_owner_kind, shared_owner_name; /* With no controller: an owner that is no Pod. */
 

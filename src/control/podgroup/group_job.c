@@ -10,8 +10,11 @@
 
 /* What the job needs to know of the members that are not retired. */
 struct member_facts {
-    const struct queued_pod *holder; /* A pod with usher/hold, or NULL. */
+    const struct queued_pod *holder;     /* A pod with usher/hold, or NULL. */
+    const struct queued_pod *ruling;     /* A pod with usher/after or usher/sweep, or NULL. */
+    const struct queued_pod *dissenting; /* A pod with other such values, or NULL. */
     atom_t gated_by;
+    usec_t top;
     usec_t finished_at;
     bool unretriable;
     bool workload_needed;      /* Some pod still needs the Workload. */
@@ -52,6 +55,12 @@ collect_facts(const struct pod_group *group, const struct classification *classe
         if (member->state == MEMBER_GATED && !facts.gated_by) {
             facts.gated_by = pod->job.gated_by;
         }
+        if (pod->job.rules && !facts.ruling) {
+            facts.ruling = pod;
+        } else if (pod->job.rules && pod->job.rules != facts.ruling->job.rules) {
+            facts.dissenting = pod;
+        }
+        facts.top = MAX(facts.top, pod->job.top);
         facts.finished_at = MAX(facts.finished_at, pod->job.finished_at);
         facts.unretriable |= pod->unretriable && (needed || pod->job.outcome);
         facts.workload_needed |= needed;
@@ -100,6 +109,24 @@ mirror_workload(struct job *job, const struct workload *workload)
     job->gated_by = workload->extras->gated_by;
     job->hold = workload->held && !workload->active;
     job->expected_seconds = workload->expected_seconds;
+    job->rules = workload->extras->rules;
+}
+
+/* Any pod may ask for the group.  A group that holds quota stays in its sweep without that pod. */
+static void
+set_rules(struct job *job, const struct classification *classes, const struct member_facts *facts)
+{
+    bool holds_quota = classes->workload && classes->workload->admission;
+    job->top = facts->top;
+    job->rules = rc_adopt(job, rc_ref(facts->ruling ? facts->ruling->job.rules
+                                      : holds_quota ? classes->workload->extras->rules
+                                                    : NULL));
+    if (facts->dissenting && !holds_quota && !classes->has_serving_owner) {
+        JOB_FAIL(job,
+                 "pods %s and %s differ in " ANNOTATION_AFTER ", " ANNOTATION_SWEEP
+                 " or " ANNOTATION_SWEEP_LIMIT,
+                 facts->ruling->job.meta.name, facts->dissenting->job.meta.name);
+    }
 }
 
 static void
@@ -257,6 +284,7 @@ derive_job(const struct pod_group *group, struct classification *classes,
     }
     job->hold = facts->holder != NULL;
     job->gated_by = facts->gated_by;
+    set_rules(job, classes, facts);
     if (classes->has_serving_owner || !classes->leader) {
         mirror_workload(job, classes->workload);
     }

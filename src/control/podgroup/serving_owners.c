@@ -78,6 +78,13 @@ attach_group(struct pod_groups *groups, const struct store *store,
     group_enqueue_now(group);
 }
 
+static bool
+has_settings_for_pods(const struct job *deployment)
+{
+    return deployment->hold || deployment->gated_by || deployment->expected_seconds ||
+           deployment->rules;
+}
+
 static void
 on_owner(void *aux, const struct store_change *change)
 {
@@ -90,9 +97,7 @@ on_owner(void *aux, const struct store_change *change)
     }
     const struct job *job = &(new ? new : old)->job;
     if (serving_kind_is(job->kind, SERVING_DEPLOYMENT)) {
-        bool had_settings =
-            old && (old->job.hold || old->job.gated_by || old->job.expected_seconds);
-        if (had_settings || job->hold || job->gated_by || job->expected_seconds) {
+        if ((old && has_settings_for_pods(&old->job)) || has_settings_for_pods(job)) {
             group_enqueue_namespace(groups, job->meta.namespace);
         }
         return;
@@ -133,6 +138,7 @@ serving_owners_apply_deployment(const struct pod_group *group, const struct clas
         rc_adopt(job, rc_ref(owner));
         job->hold |= owner->job.hold;
         job->gated_by = str_or(job->gated_by, job->suspended ? owner->job.gated_by : NULL);
+        job->rules = job->rules ? job->rules : owner->job.rules;
         if (!job->expected_seconds) {
             job->expected_seconds = owner->job.expected_seconds;
         }

@@ -154,6 +154,7 @@ describe(struct workload_record *record, usec_t now, struct sched_workload *desc
         .priority = priority.value,
         .queued_at = queue_time(record),
         .demand = charge_demand(record),
+        .rules = record_rules(record),
         .time_limit = time_limit_left(record),
         .expected_runtime = record_expected_runtime(record),
         .grace_period =

@@ -125,6 +125,10 @@ follow_job(const struct workload_record *record, cJSON **patch)
     if (job->gated_by != workload->extras->gated_by) {
         annotate(patch, ANNOTATION_GATED_BY, job->gated_by);
     }
+    if (record_rules(record) != workload->extras->rules) {
+        *patch = *patch ? *patch : json_new_object();
+        job_rules_encode(record_rules(record), true, json_ensure(*patch, "metadata.annotations"));
+    }
     /* A Workload that was made by hand becomes its job's user's.  A pod group's stays that of the
      * pod that led the group at first. */
     if (job->user && job->user != workload->user && job->kind != &pod_group_kind) {

@@ -17,6 +17,16 @@ record_user(const struct workload_record *record)
     return str_or(record_known_user(record), UNKNOWN_USER);
 }
 
+const struct job_rules *
+record_rules(const struct workload_record *record)
+{
+    const struct job *job = record->owner->managed ? record->owner->job : NULL;
+    if (job && (job->rules || !(job->prebuilt_workload || job->meta.error))) {
+        return job->rules;
+    }
+    return record->workload ? record->workload->extras->rules : NULL;
+}
+
 atom_t
 record_queue_name(const struct workload_record *record)
 {

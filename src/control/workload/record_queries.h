@@ -12,6 +12,9 @@ const char *record_user(const struct workload_record *record);
 /* The same as the scheduler and policies have it: an atom, or NULL for the unknown user. */
 atom_t record_known_user(const struct workload_record *record);
 
+/* What usher/after and usher/sweep ask for, or NULL.  The job's count before its Workload's. */
+const struct job_rules *record_rules(const struct workload_record *record);
+
 /* Queues and flavors. */
 
 atom_t record_queue_name(const struct workload_record *record);

@@ -104,6 +104,8 @@ struct records {
 
     struct creation_failures *creation_failures; /* See pods/creation_failures.h. */
     struct job_history *job_history;             /* See job_history/job_history.h.  Or NULL. */
+    struct dependencies *dependencies;           /* See dependencies/dependencies.h. */
+    struct top_requests *top_requests;           /* See top/top_requests.h. */
 };
 
 #define RECORDS_FOR_EACH(record, records)                                                          \

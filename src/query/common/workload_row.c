@@ -185,6 +185,15 @@ add_time_limit(cJSON *json, const struct workload_record *record)
     }
 }
 
+static void
+add_sweep(cJSON *json, const struct job_rules *rules)
+{
+    json_add_string(json, "sweep", rules ? rules->sweep : NULL);
+    if (rules && rules->sweep_limit) {
+        json_add_int(json, "sweepLimit", rules->sweep_limit);
+    }
+}
+
 const char *
 record_state_name(enum record_state state)
 {
@@ -207,6 +216,7 @@ row_add(const struct view *view, cJSON *parent, const char *key, const struct wo
     json_add_int(json, "priority", priority_of(record));
     json_add_time(json, "queuedAt", record_queued_at(record));
     add_requests(json, record);
+    add_sweep(json, record_rules(record));
     json_add_string(json, "state",
                     record_was_deleted(record) ? "Deleted"
                                                : record_state_name(record_state(record)));

@@ -454,6 +454,35 @@ TEST(equal_input_gives_equal_estimates)
     scene_destroy(&scene);
 }
 
+/* Submits a job of one CPU and one hour. */
+static void
+submit_after(struct scene *scene, const char *after)
+{
+    struct job_rules_error error;
+    struct test_job *job = harness_submit(
+        scene->harness, sample("{name: job-%d, queue: q, requests: {cpu: 1}}", scene->n_jobs++));
+    job->workload.time_limit = HOUR;
+    job->workload.rules = job_rules_parse((struct job_rules_text){.after = after}, NULL, &error);
+    harness_update(scene->harness, job);
+    settle(scene->harness);
+}
+
+TEST(a_job_starts_when_those_that_it_waits_for_have_ended)
+{
+    struct scene scene = scene_create(false);
+    add_queue(&scene, "q", 4, false, "");
+    usec_t began = submit(&scene, "q", 1, 2 * HOUR, 0)->workload.admitted_at;
+    submit_after(&scene, "job-0");
+    submit_after(&scene, "job-0,job-1:ended");
+    submit_after(&scene, "job-0:failed");
+    forecast(&scene);
+    assert_int_equal(scene.estimates[1].start, began + 2 * HOUR);
+    assert_int_equal(scene.estimates[2].start, began + 3 * HOUR);
+    assert_int_equal(scene.estimates[3].state, ESTIMATE_UNKNOWN);
+    assert_string_equal(scene.estimates[3].message, "It starts only if another job fails");
+    scene_destroy(&scene);
+}
+
 int
 main(void)
 {
@@ -470,6 +499,7 @@ main(void)
         SAMPLE_TEST(a_job_whose_pods_are_in_trouble_ends_only_at_its_limit),
         SAMPLE_TEST(pods_in_trouble_leave_no_start_known_where_they_block_admission),
         SAMPLE_TEST(admission_checks_rule_out_a_start_now),
+        SAMPLE_TEST(a_job_starts_when_those_that_it_waits_for_have_ended),
         SAMPLE_TEST(equal_input_gives_equal_estimates),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
