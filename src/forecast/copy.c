@@ -5,6 +5,7 @@
 #include "sched/objects.h"
 #include "sched/policy_objects.h"
 #include "sched/queue/local_queue.h"
+#include "sched/queue/recent_use.h"
 
 #define OBJECT_WORK 20
 
@@ -56,6 +57,7 @@ sched_copy_without_workloads(struct sched *sched, const struct sched_listener *l
     sched_refresh(copy);
     budgets_copy(copy, sched);
     sched_refresh(copy);
+    recent_use_copy(copy, sched);
     copy->next_sample = MIN(copy->next_sample, sched->next_sample);
     copy->work =
         OBJECT_WORK * (n_nodes + table_count(&copy->queues) + table_count(&copy->local_queues));

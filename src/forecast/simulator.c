@@ -7,6 +7,10 @@
 #define PASS_OVERHEAD 4
 #define JOB_OVERHEAD 8
 
+/* Aging and recent use can change the order for ever without letting anything start.  A simulator
+ * in which nothing else is to come counts as idle after this many such events in a row. */
+#define MAX_IDLE_EVENTS 1000
+
 struct simulator {
     struct sched *sched;
     const struct simulator_listener *listener;
@@ -14,6 +18,7 @@ struct simulator {
     usec_t now;
     uint64_t work;
     struct job_ends ends;
+    size_t n_idle_events;                /* Since a job last came, started or was running. */
     heap_t ending;                       /* Running jobs that have an end. */
     VEC(struct simulator_job *) decided; /* Admitted or evicted, and yet to be acted on. */
 };
@@ -134,6 +139,7 @@ simulator_submit(struct simulator *simulator, struct simulator_job *job,
     job->entry = sched_add(simulator->sched, &update, job);
     job_ends_add(&simulator->ends, job);
     simulator->work += JOB_OVERHEAD;
+    simulator->n_idle_events = 0;
     if (update.admission && (update.evicted || update.ending)) {
         begin_stop(simulator, job);
     } else if (update.admitted_at) {
@@ -210,6 +216,7 @@ carry_out(struct simulator *simulator)
             start(simulator, *job);
         }
         simulator->work += JOB_OVERHEAD;
+        simulator->n_idle_events = 0;
     }
     simulator->decided.n = 0;
 }
@@ -246,13 +253,18 @@ bool
 simulator_is_idle(const struct simulator *simulator)
 {
     /* sched_next_deadline() includes usage samples, which never end and free nothing. */
-    return !simulator->ending.n && simulator->sched->deadline == USEC_NEVER;
+    return !simulator->ending.n && simulator->sched->deadline == USEC_NEVER &&
+           (simulator->sched->order.wake_at == USEC_NEVER ||
+            simulator->n_idle_events >= MAX_IDLE_EVENTS);
 }
 
 void
 simulator_advance(struct simulator *simulator, usec_t now)
 {
     simulator->now = now;
+    simulator->n_idle_events =
+        simulator->ending.n ? 0
+                            : simulator->n_idle_events + (now >= simulator->sched->order.wake_at);
     while (next_end(simulator) <= now) {
         struct simulator_job *job = simulator->ending.items[0];
         if (job->requeues) {

@@ -1,7 +1,9 @@
 #include "trial.h"
 
+#include "sched/queue/pending_queue.h"
 #include "sched/quota/quota_request.h"
 #include "sched/state/state.h"
+#include "usher/sched/order.h"
 
 /* In the optimistic trial, a job of unknown run time runs on for this part of its time so far. */
 #define UNKNOWN_RUN_DIVISOR 4
@@ -133,6 +135,9 @@ submit(struct simulator *simulator, struct trial_job *job, size_t index, usec_t 
         .overtime = index == TRIAL_PESSIMISTIC ? workload.grace_period : 0,
     };
     simulator_submit(simulator, &job->simulated, &workload);
+    if (entry_holds_reservation(job->entry)) {
+        sched_restore_reservation(simulator_sched(simulator), job->simulated.entry);
+    }
     job->start = USEC_NEVER;
     job->end_basis = simulator_job_is_stopping(&job->simulated)
                          ? (struct basis){.flags = BASIS_GRACE}

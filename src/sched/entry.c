@@ -7,6 +7,7 @@
 #include "sched/queue/pending_queue.h"
 #include "sched/quota/quota_request.h"
 #include "sched/state/marks.h"
+#include "usher/sched/order.h"
 
 static void
 unref_parts(const struct sched_workload *workload)
@@ -220,9 +221,14 @@ sched_update(struct sched *sched, struct sched_entry *entry, const struct sched_
         alike.claim = entry->workload.claim;
         assign(entry, &alike);
     } else {
+        const struct queue *reserved_in =
+            entry_holds_reservation(entry) ? entry_queue(entry) : NULL;
         leave(sched, entry);
         assign(entry, workload);
         enter(sched, entry);
+        if (reserved_in && entry_queue(entry) == reserved_in && !workload->held) {
+            sched_restore_reservation(sched, entry);
+        }
     }
     note_outside_change(sched, disturbed, entry);
 }

@@ -1,5 +1,6 @@
 #include "policy_objects.h"
 
+#include "order_objects.h"
 #include "sched/limits/budgets.h"
 #include "sched/limits/limit_table.h"
 #include "sched/limits/policies.h"
@@ -25,7 +26,8 @@ policy_objects_destroy(struct sched *sched)
     for (enum policy_kind kind = 0; kind < N_POLICY_KINDS; kind++) {
         TABLE_DESTROY_WITH(&sched->limits.policies[kind], rc_unref);
     }
-    budgets_link(sched); /* This frees the accounts. */
+    budgets_link(sched); /* This frees the accounts, and the next those of users. */
+    order_objects_link(sched);
     TABLE_DESTROY_WITH(&sched->limits.unreported, rc_unref);
     VEC_DESTROY(&sched->limits.rows);
 }
@@ -56,6 +58,7 @@ policy_objects_unlink(struct sched *sched)
     TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
         allocations_leave_limits(sched, queue);
     }
+    order_objects_unlink(sched);
     budgets_unlink(sched);
     policies_unlink(sched);
 }
@@ -87,6 +90,7 @@ policy_objects_link(struct sched *sched)
         return;
     }
     policies_link(sched);
+    order_objects_link(sched);
     budgets_link(sched);
     TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
         allocations_join_limits(sched, queue);

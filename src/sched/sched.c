@@ -2,15 +2,18 @@
 #include "history_gap.h"
 
 #include "objects.h"
+#include "order_objects.h"
 #include "policy_objects.h"
 #include "sched/cycle/claim_review.h"
 #include "sched/cycle/cycle.h"
+#include "sched/cycle/order_wakeup.h"
 #include "sched/cycle/retry_pass.h"
 #include "sched/history/accounting.h"
 #include "sched/limits/budgets.h"
 #include "sched/limits/limit_table.h"
 #include "sched/queue/local_queue.h"
-#include "sched/queue/pending_queue.h"
+#include "sched/queue/queue_head.h"
+#include "sched/queue/recent_use.h"
 #include "sched/quota/cohort_tree.h"
 #include "sched/quota/quota_request.h"
 #include "sched/state/marks.h"
@@ -36,6 +39,7 @@ sched_create(const struct sched_policy *policy, const struct sched_listener *lis
     list_init(&sched->changes.nodes);
     list_init(&sched->changes.local_queues);
     policy_objects_create(sched);
+    order_objects_create(sched);
     history_create(sched);
     return sched;
 }
@@ -93,6 +97,7 @@ wake_trees(struct sched *sched)
         }
     }
     local_queues_sample(sched);
+    order_wakeup_fire(sched);
 }
 
 static uint32_t
@@ -165,6 +170,7 @@ sched_advance(struct sched *sched, usec_t now)
     sched->now = now;
     budgets_advance(sched);
     sched_refresh(sched);
+    sched_advance_order(sched, now);
     budgets_settle(sched);
 }
 
@@ -188,6 +194,7 @@ sched_pass(struct sched *sched, usec_t now, size_t max_admissions)
     }
     sched->pass.deciding = false;
     budgets_settle(sched);
+    recent_use_settle(sched);
     history_after_pass(sched);
 
     bool more = has_work(sched);
@@ -204,5 +211,6 @@ sched_next_deadline(const struct sched *sched)
 {
     usec_t history = history_deadline(sched), limits = limits_next_deadline(sched);
     usec_t others = MIN(MIN(history, limits), sched->limits.budgets.deadline);
+    others = MIN(others, sched->order.wake_at);
     return MIN(MIN(sched->deadline, sched->next_sample), others);
 }

@@ -188,35 +188,6 @@ limit_of(const struct sched_entry *entry)
     return limit ? limit : USEC_NEVER;
 }
 
-/* At equal rank and priority the shorter workload goes first, since it frees quota sooner. */
-static bool
-passes_before(const struct sched_entry *a, const struct sched_entry *b)
-{
-    double a_rank = a->shape->request->local_queue->rank,
-           b_rank = b->shape->request->local_queue->rank;
-    if (a_rank != b_rank) {
-        return a_rank < b_rank;
-    }
-    if (a->workload.priority == b->workload.priority && limit_of(a) != limit_of(b)) {
-        return limit_of(a) < limit_of(b);
-    }
-    return entries_compare(a, b) < 0;
-}
-
-static struct sched_entry *
-first_to_pass(const struct backfill_reservation *reservation, const struct shape *shape)
-{
-    struct sched_entry *first = NULL;
-    for (size_t i = 0; i < MIN(shape->entries.n, DEPTH); i++) {
-        struct sched_entry *entry = shape->entries.items[i];
-        if (entry != reservation->head.entry && (!first || passes_before(entry, first))) {
-            first = entry;
-        }
-    }
-    reservation->sched->work += MIN(shape->entries.n, DEPTH) / 4;
-    return first;
-}
-
 /* A time limit counts from when the admission checks pass, so with checks the end is unknown. */
 static bool
 ends_in_time(const struct backfill_reservation *reservation, const struct sched_entry *entry)
@@ -239,28 +210,108 @@ avoid_delaying_head(struct backfill_reservation *reservation, struct sched_entry
     return fit_beside_head(reservation, entry);
 }
 
+/* At equal standing the shorter workload goes first, since it frees quota sooner. */
+static bool
+passes_before(const struct keyed_entry *a, const struct keyed_entry *b)
+{
+    int order = order_keys_compare_standing(&a->key, &b->key);
+    if (!order && !a->key.pinned) {
+        order = COMPARE(limit_of(a->entry), limit_of(b->entry));
+    }
+    return order ? order < 0 : keyed_entry_before(a, b);
+}
+
+/* The first of a shape's workloads, or of those that end in time.  Its 'entry' may be NULL. */
+static struct keyed_entry
+first_to_pass(const struct backfill_reservation *reservation, const struct shape *shape,
+              bool in_time)
+{
+    struct keyed_entry first = {0};
+    for (size_t i = 0; i < MIN(shape->entries.n, DEPTH); i++) {
+        struct sched_entry *entry = shape->entries.items[i];
+        if (entry != reservation->head.entry && (!in_time || ends_in_time(reservation, entry))) {
+            struct keyed_entry keyed = keyed_entry_at(entry, reservation->sched->order.now);
+            first = !first.entry || passes_before(&keyed, &first) ? keyed : first;
+        }
+    }
+    reservation->sched->work += MIN(shape->entries.n, DEPTH) / 4;
+    return first;
+}
+
+/* The workload that is to pass the head. */
+struct choice {
+    struct keyed_entry keyed;
+    const struct admission *admission; /* Owns a reference.  NULL while there is none. */
+};
+
+static bool
+choose_if_it_passes(struct backfill_reservation *reservation, const struct keyed_entry *keyed,
+                    struct choice *choice)
+{
+    const struct admission *admission = fit_now(reservation, keyed->entry);
+    if (admission && (admission = avoid_delaying_head(reservation, keyed->entry, admission))) {
+        RC_MOVE(choice->admission, admission);
+        choice->keyed = *keyed;
+    }
+    return admission;
+}
+
+static void
+consider_shape(struct backfill_reservation *reservation, const struct shape *shape,
+               struct choice *choice)
+{
+    struct keyed_entry first = first_to_pass(reservation, shape, false);
+    if (!first.entry || (choice->admission && !passes_before(&first, &choice->keyed)) ||
+        choose_if_it_passes(reservation, &first, choice)) {
+        return;
+    }
+    /* With aging, the first need not be the shortest. */
+    if (reservation->queue->order.n_aging && !ends_in_time(reservation, first.entry)) {
+        first = first_to_pass(reservation, shape, true);
+        if (first.entry && (!choice->admission || passes_before(&first, &choice->keyed))) {
+            choose_if_it_passes(reservation, &first, choice);
+        }
+    }
+}
+
+static bool
+may_pass(const struct shape *shape)
+{
+    return shape->state == SHAPE_READY && !shape->request->inadmissible;
+}
+
+/* Gives the chosen workload's turn to one that its user has placed before it, if that can pass. */
+static void
+prefer_placed(struct backfill_reservation *reservation, struct choice *choice)
+{
+    const struct queue *queue = reservation->queue;
+    const struct sched_entry *chosen = choice->keyed.entry;
+    for (size_t i = queue->pending.shapes.n; queue->pending.shapes.items[--i] != chosen->shape;) {
+        const struct shape *shape = queue->pending.shapes.items[i];
+        struct keyed_entry front = {shape->order.key, shape_front(shape)};
+        if (front.entry->workload.place && front.entry->workload.user == chosen->workload.user &&
+            shape->priority == chosen->shape->priority && may_pass(shape) &&
+            front.entry != reservation->head.entry &&
+            choose_if_it_passes(reservation, &front, choice)) {
+            return;
+        }
+    }
+}
+
 bool
 backfill_admit(struct backfill_reservation *reservation)
 {
-    struct sched_entry *chosen = NULL;
-    const struct admission *granted = NULL;
-    const struct queue *queue = reservation->queue;
+    struct choice choice = {0};
+    struct queue *queue = reservation->queue;
+    pending_queue_sort(reservation->sched, queue);
     for (size_t i = queue->pending.shapes.n; i--;) {
-        const struct shape *shape = queue->pending.shapes.items[i];
-        struct sched_entry *entry = shape->state == SHAPE_READY && !shape->request->inadmissible
-                                        ? first_to_pass(reservation, shape)
-                                        : NULL;
-        if (!entry || (chosen && !passes_before(entry, chosen))) {
-            continue;
-        }
-        const struct admission *admission = fit_now(reservation, entry);
-        if (admission && (admission = avoid_delaying_head(reservation, entry, admission))) {
-            RC_MOVE(granted, admission);
-            chosen = entry;
+        if (may_pass(queue->pending.shapes.items[i])) {
+            consider_shape(reservation, queue->pending.shapes.items[i], &choice);
         }
     }
-    if (chosen) {
-        admit(reservation->sched, chosen, granted);
+    if (choice.admission) {
+        prefer_placed(reservation, &choice);
+        admit(reservation->sched, choice.keyed.entry, choice.admission);
     }
-    return chosen != NULL;
+    return choice.admission != NULL;
 }

@@ -65,7 +65,8 @@ compare_claimants(const void *a_, const void *b_)
     const struct sched_entry *a = (*(struct claimant *const *) a_)->entry;
     const struct sched_entry *b = (*(struct claimant *const *) b_)->entry;
     int order = COMPARE(a->workload.claim->expires, b->workload.claim->expires);
-    return order ? order : entries_compare(a, b);
+    order = order ? order : COMPARE(b->shape->priority, a->shape->priority);
+    return order ? order : entries_compare_age(a, b);
 }
 
 void

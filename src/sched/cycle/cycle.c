@@ -9,6 +9,7 @@
 #include "sched/prune/prune.h"
 #include "sched/queue/head_order.h"
 #include "sched/queue/pending_queue.h"
+#include "sched/queue/queue_head.h"
 #include "sched/state/marks.h"
 
 /* Returns the shape whose oldest workload is the head of 'queue' in this cycle.  If there is none
@@ -16,6 +17,9 @@
 static struct shape *
 find_head(struct sched *sched, struct queue *queue)
 {
+    if (queue->order.holder && !queue_holder_shape(sched, queue)) {
+        queue->order.holder = NULL;
+    }
     struct shape *shape =
         queue->cycle.untried || queue->cycle.blocked_head ? pending_queue_head(sched, queue) : NULL;
     if (shape && shape->state == SHAPE_READY &&
@@ -96,7 +100,13 @@ park(struct sched *sched, struct queue *queue, enum park_reason reason, uint64_t
     shape->parked = queue->node.tree->retry.id;
     mark_park_reason(sched, queue, shape, reason, detail);
     queue->cycle.n_resumes = 0;
-    if (queue_blocks(queue) && shape->unreservable != shape->parked) {
+    if (reason == PARK_SET_ASIDE) {
+        queue->node.tree->order.set_aside_pass = shape->parked;
+    }
+    if (queue_blocks(queue) && head_gives_way_to(sched, shape)) {
+        queue->cycle.untried = queue->node.tree->cycle.has_transient = true;
+        queue->cycle.blocked_head = false;
+    } else if (queue_blocks(queue) && shape->unreservable != shape->parked) {
         queue->cycle.untried = false;
         queue->cycle.blocked_head = queue->head.outcome != OUTCOME_NO_FIT;
     }
@@ -138,12 +148,22 @@ try_preemption(struct sched *sched, struct queue *queue)
     return queue->head.outcome == OUTCOME_PREEMPTS && decide_preemption(sched, &queue->head);
 }
 
+/* Makes the head the holder of the reservation, unless it leads only while a victim stops. */
+static void
+keep_reservation(struct sched *sched, struct queue *queue)
+{
+    if (!claims_victim_ahead(sched, queue->head.entry) && !queue->head.entry->slot) {
+        pending_queue_set_holder(sched, queue, queue->head.entry);
+    }
+}
+
 /* Returns true if another workload was admitted in place of the blocked head. */
 static bool
 try_backfill(struct sched *sched, struct queue *queue)
 {
     struct cohort_tree *tree = queue->node.tree;
-    if (!queue->spec->backfill || queue->cycle.backfilled == tree->retry.id) {
+    if (!queue->spec->backfill || queue->cycle.backfilled == tree->retry.id ||
+        head_gives_way_to(sched, queue->head.entry->shape)) {
         return false;
     }
     struct backfill_reservation reservation;
@@ -151,6 +171,10 @@ try_backfill(struct sched *sched, struct queue *queue)
     bool reserved = backfill_reserve(sched, queue->head.entry, &reservation);
     set_aside_apply(sched, tree, 1);
     bool admitted = reserved && backfill_admit(&reservation);
+    /* After another decision the order may be outdated, and another retry pass follows. */
+    if (admitted || (reserved && !tree->retry.again)) {
+        keep_reservation(sched, queue);
+    }
     if (admitted) {
         tree->cycle.n_decisions++;
         tree->cycle.has_transient = queue->cycle.untried = true;

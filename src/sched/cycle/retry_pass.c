@@ -1,6 +1,7 @@
 #include "retry_pass.h"
 
 #include "claim_review.h"
+#include "order_wakeup.h"
 #include "sched/preempt/claim.h"
 #include "sched/prune/prune.h"
 #include "sched/state/marks.h"
@@ -58,6 +59,7 @@ retry_passes_end(struct sched *sched)
                 prune_end_retry(tree);
             }
             tree->retry.running = false;
+            order_wakeup_plan(sched, tree);
             list_remove(link);
         }
     }

@@ -5,6 +5,7 @@
 #include "loops.h"
 #include "sched/queue/allocation.h"
 #include "sched/queue/pending_queue.h"
+#include "sched/queue/queue_head.h"
 #include "sched/quota/ledger.h"
 #include "sched/quota/quota_request.h"
 #include "sched/state/marks.h"
@@ -337,13 +338,15 @@ claims_vacate_nodes(struct sched *sched, struct cohort_tree *tree, bool vacate)
     }
 }
 
-/* Whether 'victim' will return ahead of 'entry', in a queue that blocks. */
+/* Whether 'victim' will return ahead of 'entry', in a queue that blocks, and not give way to it. */
 static bool
-returns_ahead(const struct allocation *victim, const struct sched_entry *entry)
+returns_ahead(const struct sched *sched, const struct allocation *victim,
+              const struct sched_entry *entry)
 {
     const struct sched_workload *workload = &victim->entry->workload;
     return victim->queue == entry_queue(entry) && queue_blocks(victim->queue) && !workload->held &&
-           !workload->ending && entries_compare(victim->entry, entry) < 0;
+           !workload->ending && entry_goes_before(sched, victim->queue, victim->entry, entry) &&
+           !(queue_preempts_aged(victim->queue) && victim->priority < entry->shape->priority);
 }
 
 const struct allocation *
@@ -356,7 +359,7 @@ claims_victim_ahead(const struct sched *sched, const struct sched_entry *entry)
     allocations_sort(queue); /* The evicted come last. */
     for (size_t i = queue->allocations.n; i-- && queue->allocations.items[i]->evicted;) {
         const struct allocation *victim = queue->allocations.items[i];
-        if (sched->now < victim->awaited_until && returns_ahead(victim, entry)) {
+        if (sched->now < victim->awaited_until && returns_ahead(sched, victim, entry)) {
             return victim;
         }
     }
@@ -364,10 +367,11 @@ claims_victim_ahead(const struct sched *sched, const struct sched_entry *entry)
 }
 
 static bool
-has_victim_ahead(const struct claimant *claimant, const struct sched_entry *entry)
+has_victim_ahead(const struct sched *sched, const struct claimant *claimant,
+                 const struct sched_entry *entry)
 {
     VEC_FOR_EACH (victim, &claimant->victims) {
-        if (returns_ahead(*victim, entry)) {
+        if (returns_ahead(sched, *victim, entry)) {
             return true;
         }
     }
@@ -385,12 +389,13 @@ claims_pause(const struct sched *sched, const struct sched_entry *entry)
     LIST_FOR_EACH_ITEM (const struct claimant, claimant, tree_link, &queue->node.tree->claimants) {
         const struct claim *claim = claimant->entry->workload.claim;
         usec_t until = claim->expires - sched->policy->claim_timeout + PAUSE_FOR_VICTIMS;
-        if (sched->now < until && has_victim_ahead(claimant, entry)) {
+        if (sched->now < until && has_victim_ahead(sched, claimant, entry)) {
             return until;
         }
         if (request->placed && claimant->allocation->queue == queue &&
             claimant->allocation->node_charge && sched->now < until &&
-            claimant->victims.n < claim->victims.n && entries_compare(claimant->entry, entry) < 0) {
+            claimant->victims.n < claim->victims.n &&
+            entry_goes_before(sched, queue, claimant->entry, entry)) {
             return until;
         }
     }

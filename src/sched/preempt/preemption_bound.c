@@ -34,15 +34,15 @@ bound_own_queue(struct sched *sched, const struct sched_entry *entry, charge_vec
     VEC_FOR_EACH (fq, &queue->node.quotas) {
         VEC_PUSH(net, (struct charge){*fq, 0, false});
     }
-    if (!policy || node_lowest_priority(&queue->node) > entry->workload.priority) {
+    if (!policy || node_lowest_priority(&queue->node) > entry->shape->priority) {
         return true;
     }
 
     allocations_sort(queue);
     for (size_t n = 1; n <= queue->allocations.n; n++) {
         const struct allocation *allocation = queue->allocations.items[queue->allocations.n - n];
-        bool allowed = policy_allows(policy, &entry->workload, allocation);
-        if (!allowed && policy_spares_rest(policy, &entry->workload, allocation)) {
+        bool allowed = policy_allows(policy, entry, allocation);
+        if (!allowed && policy_spares_rest(policy, entry, allocation)) {
             break;
         }
         sched->work += n % 2;

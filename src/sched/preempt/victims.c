@@ -94,7 +94,7 @@ bool
 search_rules_out(const struct victim_search *search, struct quota_node *node)
 {
     return search->queue->spec->reclaim == PREEMPT_LOWER_PRIORITY &&
-           node_lowest_priority(node) >= search->entry->workload.priority;
+           node_lowest_priority(node) >= search->entry->shape->priority;
 }
 
 /* Whether evicting 'allocation' frees quota or nodes that the preemptor lacks and may take. */
@@ -171,7 +171,7 @@ is_candidate(const struct victim_search *search, const struct allocation *alloca
 struct allocation *
 search_peek(struct victim_search *search, struct queue *queue)
 {
-    const struct sched_workload *preemptor = &search->entry->workload;
+    const struct sched_entry *preemptor = search->entry;
     bool own = queue == search->queue;
     enum preemption_policy policy =
         own ? search->queue->spec->within_queue : search->queue->spec->reclaim;

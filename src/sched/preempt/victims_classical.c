@@ -108,7 +108,7 @@ static bool
 may_preempt_to_borrow(const struct victim_search *search, const struct allocation *allocation)
 {
     const struct cluster_queue *spec = search->queue->spec;
-    return spec->borrow && allocation->priority < search->entry->workload.priority &&
+    return spec->borrow && allocation->priority < search->entry->shape->priority &&
            allocation->priority <= spec->borrow_priority_threshold;
 }
 

@@ -35,8 +35,7 @@ may_preempt_back(const struct victim_search *search, const struct allocation *vi
 {
     enum preemption_policy policy = victim->queue->spec->reclaim;
     return victim->queue->node.fence->depth < branches.victim->depth &&
-           (policy == PREEMPT_ANY ||
-            (policy && search->entry->workload.priority < victim->priority));
+           (policy == PREEMPT_ANY || (policy && search->entry->shape->priority < victim->priority));
 }
 
 /* Whether a workload would need victims to get 'amount' of 'fq'. */

@@ -3,7 +3,7 @@
 #include "blocked_bound.h"
 #include "reason_cache.h"
 #include "sched/preempt/claim.h"
-#include "sched/queue/pending_queue.h"
+#include "sched/queue/queue_head.h"
 
 /* Trying a head takes as long as visiting this many queues. */
 #define QUEUES_PER_HEAD 4

@@ -8,7 +8,7 @@
 #include "sched/preempt/claim.h"
 #include "sched/preempt/victims.h"
 #include "sched/queue/allocation.h"
-#include "sched/queue/pending_queue.h"
+#include "sched/queue/queue_head.h"
 #include "sched/state/marks.h"
 
 #define MAX_RUNTIME_PROBES 16

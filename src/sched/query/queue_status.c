@@ -111,8 +111,8 @@ size_t
 sched_pending(struct sched *sched, atom_t cluster_queue, void **owners, size_t max)
 {
     sched_refresh(sched);
-    const struct queue *queue = table_find(&sched->queues, NULL, cluster_queue);
-    return queue ? pending_queue_list(queue, owners, max) : 0;
+    struct queue *queue = table_find(&sched->queues, NULL, cluster_queue);
+    return queue ? pending_queue_list(sched, queue, owners, max) : 0;
 }
 
 struct sched_effort

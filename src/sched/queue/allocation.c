@@ -1,7 +1,9 @@
 #include "allocation.h"
 
 #include "local_queue.h"
-#include "pending_queue.h"
+#include "order_key.h"
+#include "priority.h"
+#include "recent_use.h"
 #include "sched/limits/budget_limit.h"
 #include "sched/limits/limit_table.h"
 #include "sched/quota/cohort_tree.h"
@@ -174,6 +176,7 @@ count(struct sched *sched, struct allocation *allocation, int sign)
     (sign > 0 ? insert_in_order : remove_from_order)(allocation);
     forget_summaries(&queue->node);
     limits_count(sched, allocation, sign);
+    recent_use_count(sched, allocation, sign);
     if (allocation->is_claim) {
         return;
     }
@@ -234,7 +237,8 @@ read_state(const struct sched *sched, struct allocation *allocation)
     allocation->admitted = !allocation->is_claim && workload->admitted_at;
     allocation->ready = workload->pods_ready;
     allocation->demoted = budgets_demote(sched, allocation);
-    allocation->priority = allocation->demoted ? INT32_MIN : workload->priority;
+    allocation->priority =
+        allocation->demoted ? INT32_MIN : priority_cap(allocation->queue, workload).value;
 }
 
 static void
@@ -307,6 +311,7 @@ allocations_leave_limits(struct sched *sched, struct queue *queue)
 {
     VEC_FOR_EACH (allocation, &queue->allocations) {
         limits_count(sched, *allocation, -1);
+        recent_use_count(sched, *allocation, -1);
     }
 }
 
@@ -318,6 +323,7 @@ allocations_join_limits(struct sched *sched, struct queue *queue)
         read_state(sched, *allocation);
         queue->unsorted |= (*allocation)->priority != priority;
         limits_count(sched, *allocation, 1);
+        recent_use_count(sched, *allocation, 1);
     }
     forget_summaries(&queue->node);
 }

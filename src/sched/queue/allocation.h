@@ -50,20 +50,21 @@ void allocation_restore(struct sched *sched, struct allocation *allocation);
 int32_t node_lowest_priority(struct quota_node *node);
 
 static inline bool
-policy_allows(enum preemption_policy policy, const struct sched_workload *preemptor,
+policy_allows(enum preemption_policy policy, const struct sched_entry *preemptor,
               const struct allocation *allocation)
 {
-    if (policy == PREEMPT_LOWER_OR_NEWER_EQUAL && allocation->priority == preemptor->priority) {
-        return allocation->entry->workload.queued_at > preemptor->queued_at;
+    if (policy == PREEMPT_LOWER_OR_NEWER_EQUAL &&
+        allocation->priority == preemptor->shape->priority) {
+        return allocation->entry->workload.queued_at > preemptor->workload.queued_at;
     }
-    return policy == PREEMPT_ANY || allocation->priority < preemptor->priority;
+    return policy == PREEMPT_ANY || allocation->priority < preemptor->shape->priority;
 }
 
 /* Given that 'policy' spares 'allocation': whether it also spares all later in preemption order. */
 static inline bool
-policy_spares_rest(enum preemption_policy policy, const struct sched_workload *preemptor,
+policy_spares_rest(enum preemption_policy policy, const struct sched_entry *preemptor,
                    const struct allocation *allocation)
 {
     return !allocation->evicted && !allocation->queue->by_usage &&
-           (policy == PREEMPT_LOWER_PRIORITY || allocation->priority > preemptor->priority);
+           (policy == PREEMPT_LOWER_PRIORITY || allocation->priority > preemptor->shape->priority);
 }

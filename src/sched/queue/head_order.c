@@ -1,6 +1,7 @@
 #include "head_order.h"
 
-#include "pending_queue.h"
+#include "order_key.h"
+#include "recent_use.h"
 #include "sched/quota/share.h"
 #include "sched/state/marks.h"
 
@@ -14,15 +15,23 @@ ranking_before(const void *a_, const void *b_)
     if (a->order.winner_share != b->order.winner_share) {
         return a->order.winner_share < b->order.winner_share;
     }
-    return entries_compare(a->order.winner->head.entry, b->order.winner->head.entry) < 0;
+    int order = order_keys_compare(&a->order.winner_key, &b->order.winner_key);
+    return (order ? order
+                  : entries_compare_age(a->order.winner->head.entry, b->order.winner->head.entry)) <
+           0;
 }
 
 static const struct heap_order ranking_order = {ranking_before, NULL};
 
+/* Without fair sharing the order is flat, but the queues whose users are compared form a group. */
 static struct quota_node *
 parent_in_order(const struct sched *sched, const struct quota_node *node)
 {
-    return sched->policy->fair_sharing ? node->parent : NULL;
+    if (sched->policy->fair_sharing) {
+        return node->parent;
+    }
+    const struct use_scope *scope = node->is_queue ? node_queue(node)->order.scope : NULL;
+    return scope && scope->node != node ? scope->node : NULL;
 }
 
 static heap_t *
@@ -35,11 +44,23 @@ ranking_of(struct sched *sched, const struct quota_node *node)
 void
 head_order_rate(const struct sched *sched, struct quota_node *node)
 {
-    node->order.winner = node->is_queue
-                             ? node_queue(node)
-                             : ((struct quota_node *) node->order.ranking.items[0])->order.winner;
+    const struct quota_node *parent = parent_in_order(sched, node);
+    if (node->is_queue) {
+        node->order.winner = node_queue(node);
+        node->order.winner_key = node->order.winner->head.entry->shape->order.key;
+        node->order.winner_key.rank = 0;
+    } else {
+        const struct quota_node *first = node->order.ranking.items[0];
+        node->order.winner = first->order.winner;
+        node->order.winner_key = first->order.winner_key;
+    }
+    const struct use_scope *scope = node->order.winner->order.scope;
+    if (scope && node->depth <= scope->node->depth) {
+        node->order.winner_key.use = 0; /* Its siblings are not under the policy's target. */
+    }
+
     const struct nomination *head = &node->order.winner->head;
-    if (parent_in_order(sched, node)) {
+    if (parent && sched->policy->fair_sharing) {
         node->order.winner_share = share_with(node, &head->charges, &node->order.winner_borrows);
     } else {
         node->order.winner_share = sched->policy->fair_sharing ? 0 : head->level;

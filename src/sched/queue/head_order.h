@@ -2,7 +2,7 @@
  *
  * Without fair sharing, the heads that borrow least go first.  With it, each cohort puts forward
  * the head of the child that would have the lowest share, and shares are computed again after each
- * head.  Ties go to priority, then age. */
+ * head.  Ties go by the heads' keys, in which recent use counts only under a common target. */
 #pragma once
 
 #include "sched/state/state.h"

@@ -301,6 +301,7 @@ local_queue_set_spec(struct sched *sched, struct local_queue_state *local_queue,
         return;
     }
 
+    struct queue *queue = local_queue->queue;
     disconnect_local_queue(sched, local_queue);
     RC_SET(local_queue->spec, spec);
     if (!same_object) {
@@ -311,6 +312,10 @@ local_queue_set_spec(struct sched *sched, struct local_queue_state *local_queue,
         }
     }
     connect_local_queue(sched, local_queue);
+    const struct sched_entry *holder = queue ? queue->order.holder : NULL;
+    if (holder && (entry_queue(holder) != queue || !holder->shape->request->local_queue->active)) {
+        pending_queue_set_holder(sched, queue, NULL);
+    }
     local_queue_update_rank(sched, local_queue);
     requests_update(sched, local_queue);
     mark_local_queue_changed(sched, local_queue);

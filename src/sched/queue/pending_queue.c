@@ -3,32 +3,19 @@
 #include <string.h>
 
 #include "local_queue.h"
+#include "priority.h"
+#include "recent_use.h"
 #include "sched/limits/limit_table.h"
 #include "sched/quota/quota_request.h"
 #include "sched/state/marks.h"
 
-int
-entries_compare_age(const struct sched_entry *a_, const struct sched_entry *b_)
-{
-    const struct sched_workload *a = &a_->workload, *b = &b_->workload;
-    if (a->queued_at != b->queued_at) {
-        return COMPARE(a->queued_at, b->queued_at);
-    }
-    /* Whole seconds mean that Kueue queued both workloads, and Kueue breaks ties by UID. */
-    if (a->queued_at % USEC_SECOND == 0 && a->uid != b->uid) {
-        return strcmp(str_or(a->uid, ""), str_or(b->uid, ""));
-    }
-    if (a->namespace != b->namespace) {
-        return strcmp(a->namespace, b->namespace);
-    }
-    /* A workload that was deleted may for a moment share its name with the next. */
-    return a->name != b->name ? strcmp(a->name, b->name) : COMPARE((uintptr_t) a, (uintptr_t) b);
-}
-
+/* The workloads of a shape differ only in their places. */
 static bool
-entry_before(const void *a, const void *b)
+entry_before(const void *a_, const void *b_)
 {
-    return entries_compare(a, b) < 0;
+    const struct sched_entry *a = a_, *b = b_;
+    int order = COMPARE(workload_place(&a->workload), workload_place(&b->workload));
+    return (order ? order : entries_compare_age(a, b)) < 0;
 }
 
 static void
@@ -40,24 +27,23 @@ entry_moved(void *entry, size_t slot)
 static const struct heap_order shape_order = {entry_before, entry_moved};
 
 static bool
-queued_before(const void *a, const void *b)
+shape_before(const struct shape *a, const struct shape *b)
 {
-    double a_rank = ((const struct sched_entry *) a)->shape->request->local_queue->rank;
-    double b_rank = ((const struct sched_entry *) b)->shape->request->local_queue->rank;
-    return a_rank != b_rank ? a_rank < b_rank : entry_before(a, b);
+    int order = order_keys_compare(&a->order.key, &b->order.key);
+    return (order ? order : entries_compare_age(shape_front(a), shape_front(b))) < 0;
 }
 
-/* The index at which 'shape' is, or belongs, in the pending queue. */
+/* The first slot from 'low' until 'high' whose shape is not behind 'shape'. */
 static size_t
-find_slot(const struct queue *queue, const struct shape *shape)
+search(const struct queue *queue, const struct shape *shape, size_t low, size_t high)
 {
-    size_t low = 0, high = queue->pending.shapes.n;
-    if (high && queue->pending.shapes.items[high - 1] == shape) {
-        return high - 1;
-    }
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (queued_before(shape_front(shape), shape_front(queue->pending.shapes.items[middle]))) {
+        const struct shape *other = queue->pending.shapes.items[middle];
+        if (other == shape) {
+            return middle;
+        }
+        if (shape_before(shape, other)) {
             low = middle + 1;
         } else {
             high = middle;
@@ -66,13 +52,88 @@ find_slot(const struct queue *queue, const struct shape *shape)
     return low;
 }
 
+size_t
+pending_queue_slot(const struct queue *queue, const struct shape *shape)
+{
+    size_t n = queue->pending.shapes.n;
+    return n && queue->pending.shapes.items[n - 1] == shape ? n - 1 : search(queue, shape, 0, n);
+}
+
+/* Moves the shape in 'slot' to where its new key belongs. */
+static void
+move_shape(struct queue *queue, size_t slot)
+{
+    struct pending_queue *pending = &queue->pending;
+    struct shape **shapes = pending->shapes.items, *shape = shapes[slot];
+    size_t n = pending->shapes.n, to;
+    if (slot && shape_before(shapes[slot - 1], shape)) {
+        to = search(queue, shape, 0, slot - 1);
+        memmove(&shapes[to + 1], &shapes[to], (slot - to) * sizeof(struct shape *));
+    } else if (slot + 1 < n && shape_before(shape, shapes[slot + 1])) {
+        to = search(queue, shape, slot + 2, n) - 1;
+        memmove(&shapes[slot], &shapes[slot + 1], (to - slot) * sizeof(struct shape *));
+    } else {
+        return;
+    }
+    shapes[to] = shape;
+    if (pending->n_passed < n) {
+        pending->n_passed = MIN(pending->n_passed, n - 1 - MAX(slot, to));
+    }
+}
+
+static void
+age_shapes(struct sched *sched, struct queue *queue)
+{
+    queue->order.ages_at = USEC_NEVER;
+
+    /* From the head on, since a shape that ages moves only past those that have been visited. */
+    for (size_t i = queue->pending.shapes.n; i--;) {
+        struct shape *shape = queue->pending.shapes.items[i];
+        if (shape->order.ages_at <= sched->order.now) {
+            shape_update_key(sched, shape);
+            move_shape(queue, i);
+        }
+        queue->order.ages_at = MIN(queue->order.ages_at, shape->order.ages_at);
+    }
+    sched->work += queue->pending.shapes.n / 8;
+}
+
+static void
+move_user(struct sched *sched, struct queue *queue, struct waiting_user *user)
+{
+    user->outdated = false;
+    LIST_FOR_EACH_ITEM (struct shape, shape, order.user_link, &user->shapes) {
+        size_t slot = pending_queue_slot(queue, shape);
+        shape->order.key.use = recent_use_watch(sched, shape);
+        move_shape(queue, slot);
+        sched->work++;
+    }
+}
+
+void
+pending_queue_sort(struct sched *sched, struct queue *queue)
+{
+    if (queue->order.scope) {
+        if (sched->pass.deciding) {
+            recent_use_settle(sched);
+        }
+        VEC_FOR_EACH (user, &queue->order.outdated) {
+            move_user(sched, queue, *user);
+        }
+        queue->order.outdated.n = 0;
+    }
+    if (queue->order.n_aging && queue->order.ages_at <= sched->order.now) {
+        age_shapes(sched, queue);
+    }
+}
+
 /* Call this after adding or removing a shape that has 'ahead' others before it. */
 static void
 note_change(struct sched *sched, struct queue *queue, size_t ahead)
 {
     node_invalidate_bounds(&queue->node);
     if (queue->spec && queue_blocks(queue)) {
-        if (ahead > queue->pending.n_passed) {
+        if (ahead > queue->pending.n_passed && !queue_order_is_timed(queue)) {
             return;
         }
         /* The head may have changed, and with it what is set aside from other queues. */
@@ -87,7 +148,8 @@ insert_shape(struct sched *sched, struct shape *shape)
 {
     if (shape->request->local_queue->active) {
         struct queue *queue = shape_queue(shape);
-        size_t slot = find_slot(queue, shape), ahead = queue->pending.shapes.n - slot;
+        shape_update_key(sched, shape);
+        size_t slot = pending_queue_slot(queue, shape), ahead = queue->pending.shapes.n - slot;
         VEC_INSERT(&queue->pending.shapes, slot, shape);
         note_change(sched, queue, ahead);
     }
@@ -98,7 +160,7 @@ remove_shape(struct sched *sched, struct shape *shape)
 {
     if (shape->request->local_queue->active) {
         struct queue *queue = shape_queue(shape);
-        size_t slot = find_slot(queue, shape);
+        size_t slot = pending_queue_slot(queue, shape);
         VEC_REMOVE(&queue->pending.shapes, slot);
         if (queue->node.tree && queue->node.tree->awaits_leavers) {
             tree_wake(sched, queue->node.tree);
@@ -123,30 +185,49 @@ pending_queue_remove_local_queue(struct sched *sched, struct local_queue_state *
     LIST_FOR_EACH_ITEM (struct quota_request, request, local_queue_link, &local_queue->requests) {
         LIST_FOR_EACH_ITEM (struct shape, shape, request_link, &request->shapes) {
             remove_shape(sched, shape);
+            recent_use_unwatch(sched, shape);
         }
     }
 }
 
-static const void *
-shape_key(int32_t priority, enum shape_state state, struct limit_key limits)
+static bool
+is_holder(const struct quota_request *request, const struct sched_entry *entry)
 {
-    return table_number(((uint64_t) (uint32_t) priority << 2 | state) ^ limits.hash);
+    return request->local_queue->queue && request->local_queue->queue->order.holder == entry;
+}
+
+bool
+entry_holds_reservation(const struct sched_entry *entry)
+{
+    return entry->shape && is_holder(entry->shape->request, entry);
+}
+
+/* Only a shape's front is tried, on the grounds that the oldest may preempt the most.  So a
+ * workload that can go before older ones has a shape to itself. */
+static uint64_t
+own_shape_hash(const struct quota_request *request, const struct sched_entry *entry)
+{
+    bool alone = entry->workload.place || entry->workload.pinned || is_holder(request, entry);
+    return alone ? hash_add(1, (uintptr_t) entry) : 0;
 }
 
 static struct shape *
 shape_get(struct sched *sched, struct quota_request *request, const struct sched_entry *entry)
 {
-    int32_t priority = entry->workload.priority;
+    int32_t priority = priority_cap(request->local_queue->queue, &entry->workload).value;
     enum shape_state state = entry->workload.held    ? SHAPE_HELD
                              : entry->workload.claim ? SHAPE_CLAIMING
                                                      : SHAPE_READY;
     struct limit_key limits = limits_key(sched, request->local_queue->queue, entry);
-    struct shape *shape = table_find(&sched->shapes, request, shape_key(priority, state, limits));
+    const void *id = table_number(((uint64_t) (uint32_t) priority << 2 | state) ^ limits.hash ^
+                                  own_shape_hash(request, entry));
+    struct shape *shape = table_find(&sched->shapes, request, id);
     if (!shape) {
         shape = xmalloc(sizeof *shape);
-        *shape = (struct shape){request, limits, .state = state, .priority = priority};
+        *shape = (struct shape){
+            .request = request, .limits = limits, .id = id, .state = state, .priority = priority};
         list_append(&request->shapes, &shape->request_link);
-        table_put(&sched->shapes, request, shape_key(priority, state, limits), shape);
+        table_put(&sched->shapes, request, id, shape);
     }
     return shape;
 }
@@ -156,6 +237,11 @@ enter_shape(struct sched *sched, struct sched_entry *entry, struct quota_request
 {
     struct shape *shape = shape_get(sched, request, entry);
     bool leads = !shape->entries.n || entry_before(entry, shape_front(shape));
+    if (leads && shape->entries.n && is_holder(request, shape_front(shape))) {
+        pending_queue_rejoin(sched, shape_front(shape));
+        enter_shape(sched, entry, request);
+        return;
+    }
     if (leads && shape->entries.n) {
         remove_shape(sched, shape);
     }
@@ -186,8 +272,8 @@ exit_shape(struct sched *sched, struct sched_entry *entry)
     entry->shape = NULL;
     list_remove(&entry->unreported_link);
     if (!shape->entries.n) {
-        table_remove(&sched->shapes, request,
-                     shape_key(shape->priority, shape->state, shape->limits));
+        recent_use_unwatch(sched, shape);
+        table_remove(&sched->shapes, request, shape->id);
         list_remove(&shape->request_link);
         VEC_DESTROY(&shape->entries);
         free(shape);
@@ -221,6 +307,9 @@ pending_queue_join(struct sched *sched, struct sched_entry *entry)
 void
 pending_queue_leave(struct sched *sched, struct sched_entry *entry)
 {
+    if (entry_holds_reservation(entry)) {
+        pending_queue_set_holder(sched, entry_queue(entry), NULL);
+    }
     struct quota_request *request = exit_shape(sched, entry);
     struct local_queue_state *local_queue = request->local_queue;
     count_pending(sched, local_queue, -1);
@@ -234,6 +323,28 @@ pending_queue_rejoin(struct sched *sched, struct sched_entry *entry)
     enter_shape(sched, entry, exit_shape(sched, entry));
 }
 
+static int
+compare_shapes_reversed(const void *a_, const void *b_)
+{
+    const struct shape *a = *(struct shape *const *) a_, *b = *(struct shape *const *) b_;
+    return shape_before(a, b) - shape_before(b, a);
+}
+
+static void
+renew_keys(struct sched *sched, struct queue *queue)
+{
+    bool sorted = true;
+    for (size_t i = 0; i < queue->pending.shapes.n; i++) {
+        struct shape **shape = &queue->pending.shapes.items[i];
+        shape_update_key(sched, *shape);
+        sorted &= !i || shape_before(*shape, shape[-1]);
+    }
+    if (!sorted) {
+        VEC_SORT(&queue->pending.shapes, compare_shapes_reversed);
+        queue->pending.n_passed = 0;
+    }
+}
+
 void
 pending_queue_rekey(struct sched *sched)
 {
@@ -241,7 +352,9 @@ pending_queue_rekey(struct sched *sched)
     TABLE_FOR_EACH (struct shape, shape, &sched->shapes) {
         const struct queue *queue = shape_queue(shape);
         VEC_FOR_EACH (entry, &shape->entries) {
-            if (limits_key(sched, queue, *entry).hash != shape->limits.hash) {
+            if (limits_key(sched, queue, *entry).hash != shape->limits.hash ||
+                priority_cap(queue, &((struct sched_entry *) *entry)->workload).value !=
+                    shape->priority) {
                 VEC_PUSH(&moving, *entry);
             } else if (queue && queue->limits.changed) {
                 mark_wait_unreported(sched, *entry);
@@ -253,60 +366,69 @@ pending_queue_rekey(struct sched *sched)
         pending_queue_rejoin(sched, moving.items[i]);
     }
     VEC_DESTROY(&moving);
+    TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
+        renew_keys(sched, queue);
+    }
+}
+
+void
+pending_queue_set_holder(struct sched *sched, struct queue *queue, struct sched_entry *entry)
+{
+    if (queue->order.holder && !entry) {
+        tree_wake(sched, queue->node.tree); /* The first in the order is the head again. */
+    }
+    queue->order.holder = entry;
+    if (entry && entry->slot) {
+        pending_queue_rejoin(sched, entry);
+    }
 }
 
 static bool
-can_be_head(const struct queue *queue, const struct shape *shape)
+listed_before(const void *a, const void *b)
 {
-    if (queue->spec->backfill) {
-        return shape->state == SHAPE_READY && shape->unreservable != queue->node.tree->retry.id;
-    }
-    return queue->spec->strict_fifo ? shape->state != SHAPE_HELD
-                                    : shape->state == SHAPE_READY && !shape_is_parked(shape, queue);
+    return keyed_entry_before(a, b);
 }
 
-struct shape *
-pending_queue_head(struct sched *sched, struct queue *queue)
+static const struct heap_order list_order = {listed_before, NULL};
+
+static void
+push_listed(const struct sched *sched, heap_t *frontier, struct sched_entry *entry)
 {
-    for (; queue->pending.n_passed < queue->pending.shapes.n; queue->pending.n_passed++) {
-        struct shape *shape =
-            queue->pending.shapes.items[queue->pending.shapes.n - 1 - queue->pending.n_passed];
-        if (shape->request->inadmissible || !can_be_head(queue, shape)) {
-            continue;
-        }
-        if (shape->state == SHAPE_CLAIMING || !limits_pass_over(sched, shape, NULL)) {
-            return shape;
-        }
-        shape->parked = queue->node.tree->retry.id;
-        mark_park_reason(sched, queue, shape, PARK_LIMIT, 0);
-    }
-    return NULL;
+    struct keyed_entry *keyed = xmalloc(sizeof *keyed);
+    *keyed = keyed_entry_at(entry, sched->order.now);
+    heap_push(frontier, &list_order, keyed);
 }
 
 size_t
-pending_queue_list(const struct queue *queue, void **owners, size_t max)
+pending_queue_list(struct sched *sched, struct queue *queue, void **owners, size_t max)
 {
-    static const struct heap_order order = {queued_before, NULL};
-
+    pending_queue_sort(sched, queue);
     size_t n = 0, n_shapes = queue->pending.shapes.n;
+    if (queue->order.holder && max) {
+        owners[n++] = queue->order.holder->owner;
+    }
 
     /* The next workload is the front of the next shape, or a heap child of one that is listed. */
     heap_t frontier = {0};
     if (n_shapes) {
-        heap_push(&frontier, &order, shape_front(queue->pending.shapes.items[--n_shapes]));
+        push_listed(sched, &frontier, shape_front(queue->pending.shapes.items[--n_shapes]));
     }
     while (n < max && frontier.n) {
-        const struct sched_entry *entry = frontier.items[0];
+        struct keyed_entry *first = frontier.items[0];
+        const struct sched_entry *entry = first->entry;
         const heap_t *peers = &entry->shape->entries;
-        heap_remove(&frontier, &order, 0);
-        owners[n++] = entry->owner;
+        heap_remove(&frontier, &list_order, 0);
+        free(first);
+        if (entry != queue->order.holder) {
+            owners[n++] = entry->owner;
+        }
         if (!entry->slot && n_shapes) {
-            heap_push(&frontier, &order, shape_front(queue->pending.shapes.items[--n_shapes]));
+            push_listed(sched, &frontier, shape_front(queue->pending.shapes.items[--n_shapes]));
         }
         for (size_t i = 1; i <= 2 && 2 * (size_t) entry->slot + i < peers->n; i++) {
-            heap_push(&frontier, &order, peers->items[2 * (size_t) entry->slot + i]);
+            push_listed(sched, &frontier, peers->items[2 * (size_t) entry->slot + i]);
         }
     }
-    VEC_DESTROY(&frontier);
+    VEC_DESTROY_WITH(&frontier, free);
     return n;
 }

@@ -93,6 +93,7 @@ mark_park_reason(struct sched *sched, struct queue *queue, struct shape *shape,
     }
     struct sched_entry *entry = shape_front(shape);
     if (entry->reported_code != code && !entry->workload.held &&
+        sched->version != sched->order.quiet_version &&
         (queue->pending.n_passed < FRONT_SHAPES || reason == PARK_MIN_RUNTIME)) {
         append_once(&sched->changes.entries, &entry->unreported_link);
     }

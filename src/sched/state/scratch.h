@@ -6,6 +6,7 @@
 
 #include "caches.h"
 #include "heap.h"
+#include "order_types.h"
 
 enum nomination_outcome {
     OUTCOME_NO_FIT,
@@ -59,11 +60,12 @@ nomination_destroy(struct nomination *nomination)
 
 /* A quota node's part in queue/head_order.h. */
 struct node_order {
-    uint64_t stamp;       /* The last cycle for which 'ranking' was started. */
-    heap_t ranking;       /* The children that still have heads. */
-    struct queue *winner; /* The queue under this node whose head goes first. */
-    bool winner_borrows;  /* With that head admitted, this node would borrow, */
-    double winner_share;  /* and have this share. */
+    uint64_t stamp;              /* The last cycle for which 'ranking' was started. */
+    heap_t ranking;              /* The children that still have heads. */
+    struct queue *winner;        /* The queue under this node whose head goes first. */
+    bool winner_borrows;         /* With that head admitted, this node would borrow, */
+    double winner_share;         /* and have this share. */
+    struct order_key winner_key; /* That head's key, as far as it counts among the siblings. */
 };
 
 /* A quota node's part in a fair victim search. */

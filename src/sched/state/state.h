@@ -89,6 +89,7 @@ struct queue {
     struct quota_node node;
     const struct cluster_queue *spec;
     struct pending_queue pending;
+    struct queue_order order;
     struct queue_limits limits;
     struct queue_prune prune;
     struct queue_cycle cycle;
@@ -136,6 +137,7 @@ struct cohort_tree {
     quota_vec gap_quotas;  /* The quotas whose 'claim_gap' may be above 0. */
     struct preemption_loops loops;
 
+    struct tree_order order;
     struct tree_cycle cycle;
     struct tree_prune prune;
 };
@@ -190,13 +192,15 @@ enum park_reason {
 /* Waiting workloads that differ in nothing but age, so that only the oldest need be tried.  If the
  * oldest cannot start, the shape is parked: it is not tried again until its tree changes. */
 struct shape {
+    struct shape_order order;
     struct quota_request *request;
     struct limit_key limits;
+    const void *id;        /* Its key in 'sched->shapes', beside 'request'. */
     uint64_t parked;       /* The retry pass in which the shape was parked. */
     uint64_t unreservable; /* The last retry pass in which backfill could reserve nothing for it. */
     enum shape_state state;
-    int32_t priority;
-    uint32_t code; /* The park_code() with which it was parked. */
+    int32_t priority; /* After priority.max, and without aging. */
+    uint32_t code;    /* The park_code() with which it was parked. */
     heap_t entries;
     struct list request_link;
 };
@@ -280,7 +284,7 @@ struct sched {
     struct table flavors, topologies, checks, namespaces; /* Model objects, by name. */
     struct table cohorts, queues, local_queues;
     struct table requests; /* By (LocalQueue, demand). */
-    struct table shapes;   /* By (quota request, shape_key()). */
+    struct table shapes;   /* By (quota request, shape id). */
     struct topo *topo;
     struct history *history; /* NULL if usage history is off. */
     bool stale;
@@ -295,6 +299,7 @@ struct sched {
     struct table overstaying; /* By address: the allocations that are ending or have an excess. */
 
     struct sched_limits limits;
+    struct sched_order order;
     struct sched_claims claims;
     struct sched_changes changes;
     struct sched_pass_state pass;

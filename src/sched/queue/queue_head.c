@@ -1,0 +1,122 @@
+#include "queue_head.h"
+
+#include "pending_queue.h"
+#include "sched/limits/limit_table.h"
+#include "sched/quota/quota_request.h"
+#include "sched/state/marks.h"
+
+static bool
+can_be_head(const struct queue *queue, const struct shape *shape)
+{
+    if (shape->request->inadmissible) {
+        return false;
+    }
+    if (queue->spec->backfill) {
+        return shape->state == SHAPE_READY && shape->unreservable != queue->node.tree->retry.id;
+    }
+    return queue->spec->strict_fifo ? shape->state != SHAPE_HELD
+                                    : shape->state == SHAPE_READY && !shape_is_parked(shape, queue);
+}
+
+static bool
+is_passed_over(struct sched *sched, const struct shape *shape)
+{
+    return shape->state != SHAPE_CLAIMING && limits_pass_over(sched, shape, NULL);
+}
+
+static struct shape *
+first_in_order(struct sched *sched, struct queue *queue)
+{
+    for (; queue->pending.n_passed < queue->pending.shapes.n; queue->pending.n_passed++) {
+        struct shape *shape =
+            queue->pending.shapes.items[queue->pending.shapes.n - 1 - queue->pending.n_passed];
+        if (!can_be_head(queue, shape)) {
+            continue;
+        }
+        if (!is_passed_over(sched, shape)) {
+            return shape;
+        }
+        shape->parked = queue->node.tree->retry.id;
+        mark_park_reason(sched, queue, shape, PARK_LIMIT, 0);
+    }
+    return NULL;
+}
+
+struct shape *
+queue_holder_shape(struct sched *sched, const struct queue *queue)
+{
+    struct shape *shape = queue->order.holder ? queue->order.holder->shape : NULL;
+    return shape && can_be_head(queue, shape) && queue->spec->backfill &&
+                   !is_passed_over(sched, shape)
+               ? shape
+               : NULL;
+}
+
+bool
+takes_reservation(const struct keyed_entry *challenger, const struct keyed_entry *holder)
+{
+    const struct sched_workload *its = &challenger->entry->workload;
+    bool put_first = its->pinned || (its->place && its->user == holder->entry->workload.user);
+    int order = COMPARE(challenger->entry->shape->priority, holder->entry->shape->priority);
+    return challenger->key.priority >= holder->key.priority && (order > 0 || (!order && put_first));
+}
+
+/* The holder's shape, or the first before it that takes the reservation. */
+static struct shape *
+first_with_reservation(struct sched *sched, const struct queue *queue, struct shape *held)
+{
+    struct keyed_entry holder = {held->order.key, shape_front(held)};
+    for (size_t i = queue->pending.shapes.n - queue->pending.n_passed; i--;) {
+        struct shape *shape = queue->pending.shapes.items[i];
+        if (shape == held ||
+            (takes_reservation(&(struct keyed_entry){shape->order.key, shape_front(shape)},
+                               &holder) &&
+             can_be_head(queue, shape) && !is_passed_over(sched, shape))) {
+            return shape;
+        }
+    }
+    return held;
+}
+
+bool
+queue_preempts_aged(const struct queue *queue)
+{
+    return queue->order.n_aging && queue->spec->within_queue && !queue->node.min_runtime;
+}
+
+struct shape *
+head_gives_way_to(struct sched *sched, const struct shape *head)
+{
+    const struct queue *queue = shape_queue(head);
+    if (!queue_preempts_aged(queue) || !queue_blocks(queue) || head->state != SHAPE_READY) {
+        return NULL;
+    }
+    for (size_t i = pending_queue_slot(queue, head); i--;) {
+        struct shape *shape = queue->pending.shapes.items[i];
+        if (shape->order.key.rank != head->order.key.rank ||
+            shape->order.key.priority <= head->priority) {
+            break;
+        }
+        if (shape->priority > head->priority && can_be_head(queue, shape) &&
+            !is_passed_over(sched, shape)) {
+            return shape;
+        }
+    }
+    return NULL;
+}
+
+struct shape *
+pending_queue_head(struct sched *sched, struct queue *queue)
+{
+    pending_queue_sort(sched, queue);
+    struct shape *head = first_in_order(sched, queue), *other;
+    if (!head || !queue_blocks(queue)) {
+        return head;
+    }
+    struct shape *held = queue_holder_shape(sched, queue);
+    head = held ? first_with_reservation(sched, queue, held) : head;
+    while (shape_is_parked(head, queue) && (other = head_gives_way_to(sched, head))) {
+        head = other;
+    }
+    return head;
+}
