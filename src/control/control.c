@@ -3,6 +3,7 @@
  * A watch event only updates a store and enqueues records.  The turn comes at the end of the loop's
  * iteration: the enqueued records tell the scheduler their state, the scheduler decides, and each
  * record that then differs from what is stored queues a write. */
+#include "control/dependencies/dependencies.h"
 #include "control/job_history/job_history.h"
 #include "control/past_runtimes.h"
 #include "control/pods/creation_failures.h"
@@ -42,6 +43,7 @@ begin_deciding(struct control *control)
     }
     LOG_INFO(control->shadow ? "shadowing" : "admitting", "workloads", log_int(n_workloads).text);
     job_history_lead(control->records.job_history);
+    dependencies_lead(control->records.dependencies);
     records_enqueue_if(&control->records, NULL, NULL);
     pod_groups_enqueue_namespace(&control->groups, NULL);
     queue_reconciler_enqueue_all(control->queues);
@@ -221,6 +223,7 @@ control_create(struct kube_client *client, const struct config *config)
     pod_index_init(&control->pod_index, records, &control->counters);
     creation_failures_create(records);
     job_history_create(records);
+    dependencies_create(records);
     past_runtimes_subscribe(records->job_history, control->estimates);
     control->postgres = postgres_create(&control->runtime, records->job_history);
     pod_groups_init(&control->groups, &control->pod_index);
@@ -255,6 +258,7 @@ control_destroy(struct control *control)
     queue_reconciler_destroy(control->queues);
     estimates_destroy(control->estimates);
     reconciler_destroy(&control->reconciler);
+    dependencies_destroy(control->records.dependencies);
     postgres_destroy(control->postgres);
     job_history_destroy(control->records.job_history);
     failed_nodes_destroy(control->failed_nodes);

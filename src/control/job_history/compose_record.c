@@ -93,7 +93,8 @@ stored_end(const struct workload_record *record, usec_t now, struct past_job *jo
         job->reason = says_more ? finished->reason : NULL;
         return record->workload->admission ? ran_until : MAX(finished->since, ran_until);
     }
-    job->reason = record_job_is_live(record) && record->owner->managed ? "WorkloadReplaced" : NULL;
+    job->reason =
+        record_job_is_live(record) && record->owner->managed ? REASON_WORKLOAD_REPLACED : NULL;
     usec_t deleted_at = record->workload->extras->deleted_at;
     return MAX(deleted_at ? deleted_at : now - now % USEC_SECOND, ran_until);
 }

@@ -28,6 +28,9 @@ job_result_is_final(enum job_result result)
     return result != RESULT_NONE && result < RESULT_TIME_LIMIT;
 }
 
+/* The 'reason' of a deleted Workload whose job lives on. */
+#define REASON_WORKLOAD_REPLACED "WorkloadReplaced"
+
 struct job_amount {
     const char *flavor; /* NULL in a request. */
     const char *resource;

@@ -1,7 +1,7 @@
 #include "next_write.h"
 
 #include "child_admission.h"
-#include "control/job_history/job_history.h"
+#include "control/dependencies/dependencies.h"
 #include "control/quota/release.h"
 #include "usher/model/names.h"
 #include "workload_spec.h"
@@ -65,7 +65,7 @@ plan_finalizer_removal(const struct workload_record *record, usec_t now)
     if (!ours || !meta_has_finalizer(&workload->meta, FINALIZER_IN_USE)) {
         return no_write;
     }
-    if (job_history_needs_workload(record)) {
+    if (workload_spec_must_stay(record)) {
         return record_holds_quota(record) ? plan_release(record, now) : no_write;
     }
     /* A live job needs the name for its next Workload. */
@@ -121,7 +121,7 @@ plan_retention(const struct workload_record *record, struct status_edit *edit)
     if (finished) {
         /* A job that failed to start would only get a new Workload, and fail again. */
         if (config->keep_finished != USEC_NEVER && !record->entry &&
-            !job_history_needs_workload(record) &&
+            !workload_spec_must_stay(record) &&
             !(record->owner->managed && record_job_is_live(record)) &&
             status_edit_reached(edit, finished->since + config->keep_finished)) {
             return write_step(&step_delete, KUBE_STATUS);
@@ -138,7 +138,8 @@ plan_retention(const struct workload_record *record, struct status_edit *edit)
 static struct next_write
 plan_update(const struct workload_record *record, cJSON *patch)
 {
-    bool urgent = record->assumed->claim || json_get(patch, "spec.active");
+    bool urgent = record->assumed->claim || json_get(patch, "spec.active") ||
+                  (record->assumed->admission && dependencies_are_unstored(record));
     bool finished = record_condition(record, WORKLOAD_FINISHED);
     enum kube_class class = urgent ? KUBE_URGENT : finished ? KUBE_STATUS : KUBE_CREATE;
     return (struct next_write){&step_update, class, patch, USEC_NEVER};
@@ -173,7 +174,9 @@ plan_unsuspend(const struct workload_record *record, struct status_edit *edit)
 static struct next_write
 plan_edit(const struct workload_record *record, struct status_edit *edit)
 {
-    if (edit->urgent) {
+    /* What a job has waited for is stored first, so that a preemption cannot make it wait again. */
+    bool admits = record->assumed->admission && !record->workload->admission;
+    if (edit->urgent && !(admits && dependencies_are_unstored(record))) {
         return write_status(edit);
     }
     cJSON *patch = workload_spec_plan(record);

@@ -1,5 +1,6 @@
 #include "pairing.h"
 
+#include "control/dependencies/dependencies.h"
 #include "control/job_history/job_history.h"
 #include "control/pods/creation_failures.h"
 #include "control/quota/release.h"
@@ -27,6 +28,7 @@ static void
 destroy(struct pairing *pairing, struct workload_record *record)
 {
     creation_failures_observe(record, false);
+    dependencies_forget(record);
     release_destroy(record);
     sched_sync_remove(record);
     assumed_clear(record);
@@ -175,6 +177,7 @@ on_workload(void *aux, const struct store_change *change)
     } else {
         record->workload_gone = true;
         job_history_observe_deletion(record);
+        dependencies_observe(record);
         pod_groups_workload_changed(pairing->groups, record, NULL);
     }
     record_wake(record);

@@ -2,6 +2,7 @@
 
 #include "check_controllers.h"
 #include "child_admission.h"
+#include "control/dependencies/dependencies.h"
 #include "control/job_history/job_history.h"
 #include "control/pods/creation_failures.h"
 #include "control/pods/pod_progress.h"
@@ -115,6 +116,7 @@ queue_next(struct workload_record *record, usec_t now)
         kube_writer_cancel(runtime->client, &record->writer);
         record->at_front = false;
         job_events_obstacle(record);
+        dependencies_warn(record);
     }
     timer_start(runtime->loop, &record->timer,
                 plan.deadline == USEC_NEVER ? USEC_NEVER : plan.deadline - now);
@@ -151,6 +153,7 @@ reconcile(struct reconciler *reconciler, struct workload_record *record)
         return;
     }
     job_history_observe(record);
+    dependencies_observe(record);
     usec_t wait = retry_wait(&record->retry, clock_monotonic());
     if (!wait) {
         atom_set(&record->refusal, NULL);
@@ -183,13 +186,24 @@ pop_record(struct records *records)
     return link ? CONTAINER_OF(link, struct workload_record, work_link) : NULL;
 }
 
+/* What concerns several records is worked out once all of them have been reconciled. */
+static void
+update_if_idle(struct records *records)
+{
+    if (list_is_empty(&records->work_queue)) {
+        dependencies_update(records->dependencies);
+    }
+}
+
 bool
 reconciler_run(struct reconciler *reconciler)
 {
     struct workload_record *record;
+    update_if_idle(reconciler->records);
     for (size_t i = 0; i < RECORDS_PER_TURN && (record = pop_record(reconciler->records)); i++) {
         reconcile(reconciler, record);
         reconciler->n_reconciled++;
+        update_if_idle(reconciler->records);
     }
     preemption_advance(&reconciler->preemptions, reconciler->pairing.groups->counters);
     return list_is_empty(&reconciler->records->work_queue);

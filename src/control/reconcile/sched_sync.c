@@ -1,5 +1,6 @@
 #include "sched_sync.h"
 
+#include "control/dependencies/dependencies.h"
 #include "control/pods/node_room.h"
 #include "control/quota/charge.h"
 #include "control/quota/lingering.h"
@@ -93,7 +94,7 @@ withdraw_if_stale(struct workload_record *record, const struct sched_workload *d
 {
     const struct sched_workload *known = sched_workload(record->entry);
     if (desc->held || record->assumed->eviction || desc->demand != known->demand ||
-        desc->local_queue != known->local_queue ||
+        desc->local_queue != known->local_queue || desc->rules != known->rules ||
         record->assumed->quota_epoch != record->records->quota_epoch) {
         assumed_withdraw_admission(record);
     }
@@ -154,7 +155,7 @@ describe(struct workload_record *record, usec_t now, struct sched_workload *desc
         .priority = priority.value,
         .queued_at = queue_time(record),
         .demand = charge_demand(record),
-        .rules = record_rules(record),
+        .rules = dependencies_unmet(record),
         .time_limit = time_limit_left(record),
         .expected_runtime = record_expected_runtime(record),
         .grace_period =
@@ -209,6 +210,7 @@ sched_sync(struct workload_record *record, usec_t now)
         record->entry = sched_add(record->records->sched, &desc, record);
     }
     rc_unref(desc.demand);
+    rc_unref(desc.rules);
     rc_unref(desc.excess);
     follow_charge(record);
 }

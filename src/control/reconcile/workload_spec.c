@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "control/dependencies/dependencies.h"
 #include "control/job_history/job_history.h"
 #include "control/podgroup/pod_groups.h"
 #include "control/quota/release.h"
@@ -86,6 +87,7 @@ workload_spec_compose(const struct workload_record *record)
     if (record->owner->job->hold) {
         set_held(&workload, true);
     }
+    dependencies_plan(record, &workload);
     pod_groups_plan_owners(record, &workload);
     return workload;
 }
@@ -154,6 +156,12 @@ follow_job(const struct workload_record *record, cJSON **patch)
     }
 }
 
+bool
+workload_spec_must_stay(const struct workload_record *record)
+{
+    return job_history_needs_workload(record) || dependencies_need_workload(record);
+}
+
 cJSON *
 workload_spec_plan(const struct workload_record *record)
 {
@@ -166,11 +174,12 @@ workload_spec_plan(const struct workload_record *record)
     job_history_plan_receipt(record, &patch);
     if (record_condition(record, WORKLOAD_FINISHED)) {
         if (meta_has_finalizer(&workload->meta, FINALIZER_IN_USE) &&
-            !job_history_needs_workload(record)) {
+            !workload_spec_must_stay(record)) {
             patch_finalizer(&patch, &workload->meta, false);
         }
         return patch;
     }
+    dependencies_plan(record, &patch);
     follow_priority(record, &patch);
     /* A pod group's error is mostly that pods are missing, so the other pods are still followed. */
     if (record->owner->managed && record_job_is_live(record) &&

@@ -18,3 +18,6 @@ cJSON *workload_spec_plan(const struct workload_record *record);
 
 /* A JSON Patch that makes the job the controller of a Workload that has none. */
 cJSON *workload_spec_adopt(const struct workload_record *record);
+
+/* Whether a Workload that is finished or deleted must stay, because its result is not stored. */
+bool workload_spec_must_stay(const struct workload_record *record);

@@ -241,3 +241,14 @@ record_serving_owner(const struct workload_record *record)
                      : serving_watches_find_deployment(record->records->cache, group->leader);
     return owner ? &owner->job : NULL;
 }
+
+atom_t
+record_job_name(const struct workload_record *record)
+{
+    const struct job *job = record->owner->job;
+    if (job && job->kind == &pod_group_kind && record_serving_owner(record)) {
+        return record_serving_owner(record)->meta.name;
+    }
+    return job ? job->meta.name
+               : str_or(record->workload ? record->workload->owner.name : NULL, record->name);
+}

@@ -96,3 +96,6 @@ const struct group_summary *record_group(const struct workload_record *record);
 
 /* The queued Deployment, StatefulSet or LeaderWorkerSet of such a job's pods, or NULL. */
 const struct job *record_serving_owner(const struct workload_record *record);
+
+/* The name that users know a workload by: its job's, or its own if it has no job. */
+atom_t record_job_name(const struct workload_record *record);

@@ -153,17 +153,6 @@ view_check_team(struct view *view)
     }
 }
 
-atom_t
-record_job_name(const struct workload_record *record)
-{
-    const struct job *job = record->owner->job;
-    if (job && job->kind == &pod_group_kind && record_serving_owner(record)) {
-        return record_serving_owner(record)->meta.name;
-    }
-    return job ? job->meta.name
-               : str_or(record->workload ? record->workload->owner.name : NULL, record->name);
-}
-
 void
 view_fail_unknown_job(struct view *view, atom_t namespace, const char *typed)
 {

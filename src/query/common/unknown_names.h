@@ -22,8 +22,5 @@ void view_check_team(struct view *view);
  * KIND/NAME. */
 void view_fail_unknown_job(struct view *view, atom_t namespace, const char *typed);
 
-/* The name that users know a workload by: its job's, or its own if it has no job. */
-atom_t record_job_name(const struct workload_record *record);
-
 /* Whether any namespace that the request covers has a LocalQueue. */
 bool view_has_local_queue(const struct view *view);
