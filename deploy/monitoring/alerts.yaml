@@ -77,6 +77,15 @@ spec:
       annotations:
         summary: '{{ $value }} workloads wait in ClusterQueue {{ $labels.cluster_queue }}, which is not active.'
         description: Its Active condition says why.
+    - alert: UsherQuotaExceedsNodes
+      expr: |
+        max by (flavor, resource) (usher_flavor_quota{replica_role!="follower"})
+          > max by (flavor, resource) (usher_flavor_node_capacity{replica_role!="follower"})
+      for: 30m
+      labels: {severity: info}
+      annotations:
+        summary: Flavor {{ $labels.flavor }} has more quota of {{ $labels.resource }} than its ready, schedulable nodes can hold.
+        description: Unless nodes are added on demand, jobs are admitted whose pods cannot start. usher/quota-from-nodes prevents that.
     - alert: UsherLongWait
       expr: max by (cluster_queue) (usher_cluster_queue_longest_wait_seconds{replica_role!="follower"}) > 86400
       for: 15m

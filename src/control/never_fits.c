@@ -201,7 +201,7 @@ bool
 never_fits_check(struct never_fits *fits, const struct workload_record *record, struct buf *message)
 {
     const struct cache *cache = fits->records->cache;
-    if (runtime_is_listing(cache->runtime) || store_is_listing(cache->nodes) ||
+    if (runtime_is_listing(cache->runtime) ||
         !store_get(cache->namespaces, NULL, record->namespace) || !record_cluster_queue(record)) {
         return false;
     }

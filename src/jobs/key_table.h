@@ -12,6 +12,7 @@ enum key_place {
     ON_POD = 1 << 4,
     ON_TEMPLATE = 1 << 5,
     ON_WORKLOAD = 1 << 6,
+    ON_FLAVOR = 1 << 7,
 };
 
 enum key_form {

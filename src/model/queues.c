@@ -9,6 +9,17 @@
 /* 'meta' is the first member of its object, so this file also passes it as the 'owner'. */
 #define FAIL(meta, ...) error_set_once(meta, &(meta)->error, __VA_ARGS__)
 
+static bool
+decode_flag(struct meta *meta, const cJSON *object, const char *key)
+{
+    const cJSON *json = json_member(json_get(object, "metadata.annotations"), key);
+    bool value = false;
+    if (json && !meta_parse_bool(json_string(json, ""), &value)) {
+        FAIL(meta, "metadata.annotations[%s]: must be \"true\" or \"false\"", key);
+    }
+    return value;
+}
+
 static void
 check_taints(struct flavor *flavor, const cJSON *array)
 {
@@ -38,6 +49,7 @@ flavor_decode(const cJSON *object)
     taints_decode(flavor, taints, &flavor->taints);
     tolerations_decode(flavor, tolerations, &flavor->tolerations);
     flavor->topology = decode_optional_name(&flavor->meta, object, "spec.topologyName");
+    flavor->quota_from_nodes = decode_flag(&flavor->meta, object, ANNOTATION_QUOTA_FROM_NODES);
 
     if (!decode_is_string_map(labels)) {
         FAIL(&flavor->meta, "spec.nodeLabels: must be a map of strings");
@@ -125,17 +137,6 @@ decode_member(struct meta *meta, const cJSON *object, const char *parent_path,
     }
     member->weight = decode_weight(meta, object);
     member->min_runtime = decode_min_runtime(meta, object);
-}
-
-static bool
-decode_flag(struct meta *meta, const cJSON *object, const char *key)
-{
-    const cJSON *json = json_member(json_get(object, "metadata.annotations"), key);
-    bool value = false;
-    if (json && !meta_parse_bool(json_string(json, ""), &value)) {
-        FAIL(meta, "metadata.annotations[%s]: must be \"true\" or \"false\"", key);
-    }
-    return value;
 }
 
 const struct cohort *

@@ -292,6 +292,8 @@ static void
 check_flavor(const struct field *root, const void *aux UNUSED)
 {
     struct field taints = field_get(root, "spec.nodeTaints");
+    struct field from_nodes = FIELD_ANNOTATION(root, ANNOTATION_QUOTA_FROM_NODES);
+    field_check_true_or_false(&from_nodes);
     field_check_labels(FIELD_AT(root, "spec.nodeLabels"));
     if (field_check_length(&taints, MAX_TAINTS)) {
         FIELD_FOR_EACH (taint, &taints) {

@@ -6,6 +6,7 @@
 #include "sched/preempt/claim.h"
 #include "sched/queue/local_queue.h"
 #include "sched/quota/cohort_tree.h"
+#include "sched/quota/node_shares.h"
 #include "sched/quota/quota_request.h"
 #include "sched/quota/share.h"
 #include "sched/state/marks.h"
@@ -25,7 +26,14 @@ void
 sched_set_flavor(struct sched *sched, atom_t name, const struct flavor *flavor)
 {
     const struct meta *meta = flavor ? &flavor->meta : NULL;
-    sched->stale |= !meta_has_same_spec(table_find(&sched->flavors, NULL, name), meta);
+    const struct flavor *old = table_find(&sched->flavors, NULL, name);
+    sched->stale |= !meta_has_same_spec(old ? &old->meta : NULL, meta);
+    if ((old && old->quota_from_nodes) != (flavor && flavor->quota_from_nodes)) {
+        sched->stale = true;
+        TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
+            mark_node_changed(sched, &queue->node);
+        }
+    }
     topo_set_flavor(sched->topo, name, flavor);
     store(&sched->flavors, name, meta);
 }
@@ -119,10 +127,13 @@ sched_set_namespace(struct sched *sched, atom_t name, const struct namespace_inf
     }
 }
 
-void
+bool
 sched_set_node(struct sched *sched, atom_t name, const struct node *node)
 {
+    bool changes_quota = node_shares_depend_on(sched, topo_node_object(sched->topo, name), node);
+    sched->stale |= changes_quota;
     topo_set_node(sched->topo, name, node);
+    return changes_quota;
 }
 
 void

@@ -38,6 +38,7 @@ struct sched_policy {
     quantity_span resource_weights;
 
     struct history_policy history;
+    struct resource_rules resources; /* As in struct config. */
 };
 
 struct pods_ready_policy {

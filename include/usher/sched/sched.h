@@ -75,7 +75,9 @@ void sched_set_cluster_queue(struct sched *sched, atom_t name, const struct clus
 void sched_set_local_queue(struct sched *sched, atom_t namespace, atom_t name,
                            const struct local_queue *spec);
 void sched_set_namespace(struct sched *sched, atom_t name, const struct namespace_info *namespace);
-void sched_set_node(struct sched *sched, atom_t name, const struct node *node);
+
+/* The same.  Returns whether that changes a quota: see usher/quota-from-nodes. */
+bool sched_set_node(struct sched *sched, atom_t name, const struct node *node);
 
 /* Counts one more ('delta' 1) or one fewer (-1) pod on a node that no placement accounts for. */
 void sched_count_pod(struct sched *sched, atom_t node, const struct pod_usage *usage, int delta);

@@ -19,8 +19,9 @@ size_t sched_pending(struct sched *sched, atom_t cluster_queue, void **owners, s
 struct sched_usage {
     atom_t flavor, resource;
     int64_t nominal;
-    int64_t reserved; /* By workloads that hold quota. */
-    int64_t admitted; /* By workloads whose admission checks have passed, too. */
+    bool follows_nodes; /* 'nominal' is a share of the nodes: see usher/quota-from-nodes. */
+    int64_t reserved;   /* By workloads that hold quota. */
+    int64_t admitted;   /* By workloads whose admission checks have passed, too. */
 };
 
 struct sched_queue_status {

@@ -230,6 +230,25 @@ print_view(struct snapshot *snapshot, const char *format)
     print_document(snapshot->view, format);
 }
 
+/* 'pair' is one of the view's "flavors". */
+static void
+print_flavor_note(const cJSON *pair)
+{
+    const char *flavor = views_text(pair, "flavor"), *resource = views_text(pair, "resource");
+    const double amounts[] = {json_double(pair, "quota", 0), json_double(pair, "nodeCapacity", 0)};
+    struct figure quota = figure_amount(resource, amounts[0], amounts, 2);
+    struct figure capacity = figure_amount(resource, amounts[1], amounts, 2);
+    if (json_bool(pair, "exceedsNodes", false)) {
+        term_line(
+            stderr,
+            "Warning: flavor %s has quota for %s %s, but its ready, schedulable nodes hold %s.",
+            flavor, quota.text, resource, capacity.text);
+    } else if (json_bool(pair, "quotaFromNodes", false) && amounts[0] != amounts[1]) {
+        term_line(stderr, "Flavor %s follows its nodes: %s %s is in force, of %s as written.",
+                  flavor, capacity.text, resource, quota.text);
+    }
+}
+
 static void
 print_notes(const struct listing *listing, const struct snapshot *snapshot)
 {
@@ -245,6 +264,9 @@ print_notes(const struct listing *listing, const struct snapshot *snapshot)
             free(name);
         }
         json_free(row);
+    }
+    JSON_FOR_EACH (pair, json_get(snapshot->view, "flavors")) {
+        print_flavor_note(pair);
     }
 }
 

@@ -22,7 +22,7 @@ static void
 on_listing(void *aux)
 {
     struct watch *watch = aux;
-    if (!watch->list_error) {
+    if (!watch->list_error && watch->need != WATCH_FOR_VIEWS) {
         cache_invalidate(watch->cache);
     }
     runtime_wake(watch->cache->runtime);
@@ -61,6 +61,23 @@ cache_add_watch(struct cache *cache, const struct store_type *type, enum watch_n
 }
 
 void
+cache_require(struct store *store)
+{
+    struct watch *watch = CONTAINER_OF(store, struct watch, store);
+    watch->need = WATCH_REQUIRED;
+    store_start(store);
+    if (store_is_listing(store)) {
+        on_listing(watch);
+    }
+}
+
+bool
+cache_requires(const struct store *store)
+{
+    return CONTAINER_OF(store, struct watch, store)->need == WATCH_REQUIRED;
+}
+
+void
 cache_destroy(struct cache *cache)
 {
     if (cache->config_maps) {
@@ -78,7 +95,7 @@ cache_destroy(struct cache *cache)
 static bool
 is_awaited(const struct watch *watch)
 {
-    return store_is_listing(&watch->store) && !watch->list_error;
+    return store_is_listing(&watch->store) && !watch->list_error && watch->need != WATCH_FOR_VIEWS;
 }
 
 static bool
@@ -110,7 +127,7 @@ cache_poll(struct cache *cache)
     VEC_FOR_EACH (watch, &cache->watches) {
         note_list_error(*watch);
     }
-    for (; cache->next_stage < STAGE_ON_DEMAND && !awaits_list(cache); cache->next_stage++) {
+    for (; cache->next_stage < N_STAGES && !awaits_list(cache); cache->next_stage++) {
         VEC_FOR_EACH (watch, &cache->watches) {
             if ((*watch)->stage == cache->next_stage) {
                 store_start(&(*watch)->store);
@@ -144,7 +161,8 @@ cache_is_watching(const struct cache *cache)
 {
     VEC_FOR_EACH (each, &cache->watches) {
         const struct watch *watch = *each;
-        if (watch->store.informer && !informer_is_watching(watch->store.informer) &&
+        if (watch->store.informer && watch->need != WATCH_FOR_VIEWS &&
+            !informer_is_watching(watch->store.informer) &&
             !(watch->need == WATCH_OPTIONAL && find_error(watch))) {
             return false;
         }

@@ -11,14 +11,15 @@
 enum watch_need {
     WATCH_REQUIRED,
     WATCH_OPTIONAL,
+    WATCH_FOR_VIEWS, /* No decision depends on the kind, so its lists are never waited for. */
 };
 
 /* The watches of a stage start once those of the stage before have been listed. */
 enum watch_stage {
     STAGE_FIRST,
-    STAGE_JOBS,      /* After Workloads, since a job's text is kept until its Workload is known. */
-    STAGE_PODS,      /* After jobs, since a pod's owners tell which Workload it belongs to. */
-    STAGE_ON_DEMAND, /* Only store_start() starts these. */
+    STAGE_JOBS, /* After Workloads, since a job's text is kept until its Workload is known. */
+    STAGE_PODS, /* After jobs, since a pod's owners tell which Workload it belongs to. */
+    N_STAGES,
 };
 
 struct cache {
@@ -40,6 +41,10 @@ void cache_destroy(struct cache *cache);
 /* Call this before the first cache_poll().  The cache owns the result, and 'type' outlives it. */
 struct store *cache_add_watch(struct cache *cache, const struct store_type *type,
                               enum watch_need need, enum watch_stage stage);
+
+/* Makes a store of this cache required from now on, and starts it if need be. */
+void cache_require(struct store *store);
+bool cache_requires(const struct store *store);
 
 /* Starts the watches whose stage has come, and stops waiting for optional lists that keep failing.
  * Returns whether there is no list left to wait for. */

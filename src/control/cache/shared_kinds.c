@@ -52,8 +52,8 @@ shared_kinds_register(struct cache *cache)
         pods_are_queued(cache->runtime->config) ? &queued_pod_type : &no_pod_type;
     cache->pods = cache_add_watch(cache, pods, WATCH_REQUIRED, STAGE_PODS);
 
-    /* Nodes matter only once a flavor has a topology, or a pod outlasts its grace period. */
-    cache->nodes = cache_add_watch(cache, &node_type, WATCH_REQUIRED, STAGE_ON_DEMAND);
+    /* Decisions need nodes only once a flavor has a topology, or takes its quota from them. */
+    cache->nodes = cache_add_watch(cache, &node_type, WATCH_FOR_VIEWS, STAGE_FIRST);
 }
 
 static bool
@@ -85,7 +85,6 @@ node_is_ready(const struct cache *cache, atom_t name)
 bool
 node_is_lost(const struct cache *cache, atom_t name)
 {
-    store_start(cache->nodes);
     bool known = !store_is_listing(cache->nodes) || store_get(cache->nodes, NULL, name);
     return known && !node_is_ready(cache, name);
 }

@@ -5,6 +5,7 @@
 #include "usher/base/clock.h"
 
 #define MAX_LISTED_FLAVORS 64 /* The CRDs' limit. */
+#define CONDITION_QUOTA_FROM_NODES "QuotaFromNodes"
 
 struct status_diff {
     const cJSON *stored;
@@ -55,6 +56,28 @@ encode_usage(const struct sched_queue_status *status, bool admitted, bool with_b
     return flavors;
 }
 
+/* The status has no field for quota, so the amounts that differ from the spec's are a condition. */
+static void
+set_quota_in_force(struct conditions *conditions, const struct sched_queue_status *status)
+{
+    struct buf amounts = {0};
+    VEC_FOR_EACH (usage, &status->usage) {
+        if (usage->follows_nodes) {
+            buf_separate(&amounts, ", ");
+            buf_printf(&amounts, "%s %s in flavor %s",
+                       amount_format(usage->resource, usage->nominal).text, usage->resource,
+                       usage->flavor);
+        }
+    }
+    if (amounts.length) {
+        conditions_set(conditions, CONDITION_QUOTA_FROM_NODES, true, "ShareOfNodes",
+                       "The nominal quota in force is %s", amounts.data);
+    } else {
+        conditions_remove(conditions, CONDITION_QUOTA_FROM_NODES);
+    }
+    buf_destroy(&amounts);
+}
+
 static void
 want_activity(struct status_diff *diff, const struct meta *object,
               const struct sched_queue_status *status)
@@ -66,6 +89,9 @@ want_activity(struct status_diff *diff, const struct meta *object,
     conditions_init(&conditions, &stored, object->generation, clock_wall());
     conditions_set(&conditions, "Active", !status->inactive_reason,
                    str_or(status->inactive_reason, "Ready"), "%s", buf_string(&status->message));
+    if (!object->namespace) {
+        set_quota_in_force(&conditions, status);
+    }
     want(diff, "conditions", conditions_encode(&conditions));
     conditions_destroy(&conditions);
     rc_unref(owner);

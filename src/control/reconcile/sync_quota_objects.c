@@ -61,10 +61,24 @@ sync_quota_object_to(struct sched *sched, const struct cache *cache, const struc
     }
 }
 
+static bool
+needs_nodes(const struct records *records, const struct store *store, const void *object)
+{
+    const struct flavor *flavor = store == records->cache->flavors ? object : NULL;
+    return flavor && (flavor->quota_from_nodes ||
+                      (flavor->topology && records->runtime->config->topology_aware));
+}
+
 void
 sync_quota_object(struct records *records, const struct store *store, const struct meta *meta,
                   const void *object)
 {
+    /* Every forecast copies the scheduler's nodes, so it has none until a flavor needs them. */
+    if (needs_nodes(records, store, object) && !cache_requires(records->cache->nodes)) {
+        TABLE_FOR_EACH (const struct node, node, &records->cache->nodes->objects) {
+            sched_set_node(records->sched, node->meta.name, node);
+        }
+    }
     sync_quota_object_to(records->sched, records->cache, store, meta, object);
 }
 
@@ -78,11 +92,24 @@ sync_withdraw_unsent_admissions(struct records *records)
 }
 
 static void
+on_node(void *aux, const struct store_change *change)
+{
+    struct records *records = aux;
+    if (cache_requires(change->store) &&
+        sched_set_node(records->sched, change->meta->name, change->new) && change->old) {
+        sync_withdraw_unsent_admissions(records);
+    }
+}
+
+static void
 on_change(void *aux, const struct store_change *change)
 {
     struct records *records = aux;
     bool material = store_change_is_material(change);
     sync_quota_object(records, change->store, change->meta, change->new);
+    if (needs_nodes(records, change->store, change->new)) {
+        cache_require(records->cache->nodes);
+    }
     if (change->old && material && change->store != records->cache->namespaces) {
         sync_withdraw_unsent_admissions(records);
     }
@@ -109,4 +136,5 @@ void
 sync_quota_objects_start(struct records *records)
 {
     sync_quota_objects_subscribe(records->cache, on_change, records);
+    store_subscribe(records->cache->nodes, on_node, records);
 }

@@ -1,5 +1,5 @@
 /* sync_quota_objects.h: tells the scheduler of queues, cohorts, flavors, topologies, admission
- * checks and namespaces, and enqueues the records that a change of one affects. */
+ * checks, namespaces and nodes, and enqueues the records that a change of one affects. */
 #pragma once
 
 #include "control/workload/assumed.h"

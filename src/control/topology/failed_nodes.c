@@ -11,6 +11,7 @@ struct failed_nodes {
     struct runtime *runtime;
     struct records *records;
     struct table by_hostname; /* Each struct node_health, by (NULL, hostname label). */
+    bool places_pods;         /* Some flavor has had a topology. */
 };
 
 /* The health of the node with one hostname label, which is how placements name nodes. */
@@ -56,7 +57,9 @@ on_timeout(struct timer *timer)
 {
     struct node_health *health = CONTAINER_OF(timer, struct node_health, timeout);
     health->timed_out = true;
-    records_enqueue_if(health->nodes->records, depends_on_node, hostname_of(health->node));
+    if (health->nodes->places_pods) {
+        records_enqueue_if(health->nodes->records, depends_on_node, hostname_of(health->node));
+    }
 }
 
 static void
@@ -116,8 +119,7 @@ on_node(void *aux, const struct store_change *change)
     if (hostname_of(old) && hostname_of(old) != hostname_of(new)) {
         health_update(nodes, hostname_of(old), NULL);
     }
-    if (!old || !new || !node_equal(old, new)) {
-        sched_set_node(nodes->records->sched, change->meta->name, new);
+    if (nodes->places_pods && (!old || !new || !node_equal(old, new))) {
         records_enqueue_if(nodes->records, depends_on_node, hostname_of(old ? old : new));
     }
 }
@@ -128,7 +130,7 @@ on_flavor(void *aux, const struct store_change *change)
     struct failed_nodes *nodes = aux;
     const struct flavor *flavor = change->new;
     if (flavor && flavor->topology && nodes->runtime->config->topology_aware) {
-        store_start(nodes->records->cache->nodes);
+        nodes->places_pods = true;
         pod_index_count_other_pods(nodes->pod_index);
     }
 }

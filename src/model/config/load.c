@@ -310,6 +310,7 @@ config_load(const char *path, const char *gates, char **error)
         read_header(&reader, documents);
     }
     read_settings(&reader, gates);
+    reader.config->sched.resources = reader.config->resources;
     VEC_DESTROY(&reader.warnings);
     json_free(documents);
     if (reader.error) {

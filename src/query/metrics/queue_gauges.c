@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "control/quota/lingering.h"
+#include "query/common/flavor_nodes.h"
 #include "query/common/workload_row.h"
 #include "usher/base/clock.h"
 #include "usher/sched/history.h"
@@ -356,6 +357,26 @@ static const struct gauge gauges[] = {
 };
 /* clang-format on */
 
+static void
+render_flavors(const struct control *control, struct exposition *out)
+{
+    flavor_supply_vec supplies = {0};
+    flavor_supplies_list(control, &supplies);
+    for (int of_nodes = 0; of_nodes < 2; of_nodes++) {
+        exposition_begin(out, of_nodes ? "usher_flavor_node_capacity" : "usher_flavor_quota",
+                         "gauge",
+                         of_nodes ? "What the flavor's ready, schedulable nodes can hold."
+                                  : "All nominal quota in force in the flavor.");
+        VEC_FOR_EACH (supply, &supplies) {
+            bool is_capacity = of_nodes || supply->flavor->quota_from_nodes;
+            exposition_add(
+                out, LABELS({"flavor", supply->flavor->meta.name}, {"resource", supply->resource}),
+                in_whole_units(supply->resource, is_capacity ? supply->capacity : supply->quota));
+        }
+    }
+    VEC_DESTROY(&supplies);
+}
+
 void
 queue_gauges_render(struct control *control, struct exposition *out)
 {
@@ -364,6 +385,7 @@ queue_gauges_render(struct control *control, struct exposition *out)
                        (config->metrics.cohorts ? 0 : NEEDS_COHORTS) |
                        (config->sched.fair_sharing ? 0 : NEEDS_FAIR_SHARING);
     struct all_queue_stats all = {0};
+    render_flavors(control, out);
     collect_quota_nodes(&all, control);
     collect_local_queues(&all, control);
     usec_t now = clock_wall();

@@ -7,6 +7,7 @@
 /* A scrape of this many queues, or workloads, takes about a millisecond. */
 #define MAX_QUICK_QUEUES 50
 #define MAX_QUICK_WORKLOADS 2000
+#define MAX_QUICK_NODE_CHECKS 10000 /* Nodes times flavors. */
 
 bool
 metrics_are_quick(const struct control *control)
@@ -14,7 +15,9 @@ metrics_are_quick(const struct control *control)
     size_t n_queues = table_count(&control->cache.cohorts->objects) +
                       table_count(&control->cache.cluster_queues->objects) +
                       table_count(&control->cache.local_queues->objects);
-    return n_queues <= MAX_QUICK_QUEUES &&
+    size_t n_node_checks =
+        table_count(&control->cache.nodes->objects) * table_count(&control->cache.flavors->objects);
+    return n_queues <= MAX_QUICK_QUEUES && n_node_checks <= MAX_QUICK_NODE_CHECKS &&
            table_count(&control->records.by_name) <= MAX_QUICK_WORKLOADS;
 }
 

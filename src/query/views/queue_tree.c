@@ -1,4 +1,5 @@
 /* The view of cohorts, ClusterQueues and LocalQueues. */
+#include "query/common/flavor_nodes.h"
 #include "renderers.h"
 #include "state_counts.h"
 #include "usher/sched/history.h"
@@ -130,6 +131,29 @@ add_quota_nodes(struct view *view, const struct state_census *census)
     table_destroy(&above);
 }
 
+static void
+add_flavors(const struct view *view)
+{
+    const struct cluster_queue *only =
+        store_get(view->control->cache.cluster_queues, NULL, view->cluster_queue);
+    cJSON *array = json_add_array(view->json, "flavors");
+    flavor_supply_vec supplies = {0};
+    flavor_supplies_list(view->control, &supplies);
+    VEC_FOR_EACH (supply, &supplies) {
+        atom_t flavor = supply->flavor->meta.name;
+        if (!view->cluster_queue || (only && cluster_queue_has_flavor(only, flavor))) {
+            cJSON *json = view_add_pair(array, flavor, supply->resource);
+            view_add_amount(json, "quota", supply->resource, supply->quota);
+            view_add_amount(json, "nodeCapacity", supply->resource, supply->capacity);
+            json_add_int(json, "nodes", (int64_t) supply->n_nodes);
+            json_add_bool(json, "quotaFromNodes", supply->flavor->quota_from_nodes);
+            json_add_bool(json, "exceedsNodes",
+                          !supply->flavor->quota_from_nodes && supply->quota > supply->capacity);
+        }
+    }
+    VEC_DESTROY(&supplies);
+}
+
 void
 render_tree(struct view *view)
 {
@@ -140,6 +164,7 @@ render_tree(struct view *view)
     state_census_init(&census, view);
     state_counts_add(view->json, &census.all);
     add_quota_nodes(view, &census);
+    add_flavors(view);
 
     cJSON *array = json_add_array(view->json, "localQueues");
     VIEW_FOR_EACH (struct local_queue, queue, view, view->control->cache.local_queues) {

@@ -10,21 +10,7 @@
 static struct quota
 own_quota(const struct flavor_quota *fq)
 {
-    const struct tree_member *spec = fq->node->spec;
-    for (size_t g = 0; spec && g < spec->groups.n; g++) {
-        const struct resource_group *group = &spec->groups.items[g];
-        for (size_t i = 0; i < group->resources.n; i++) {
-            if (group->resources.items[i] != fq->resource) {
-                continue;
-            }
-            VEC_FOR_EACH (quotas, &group->flavors) {
-                if (quotas->flavor == fq->flavor) {
-                    return quotas->quotas[i];
-                }
-            }
-        }
-    }
-    return (struct quota){0, LIMIT_UNSET, LIMIT_UNSET};
+    return fq->listed ? fq->own : (struct quota){0, LIMIT_UNSET, LIMIT_UNSET};
 }
 
 static struct inventory_pair

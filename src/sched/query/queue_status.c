@@ -17,8 +17,8 @@ add_share(const struct sched *sched, struct quota_node *node, struct sched_queue
 static struct sched_usage
 pair_usage(const struct flavor_quota *fq, wide_t reserved, wide_t admitted)
 {
-    return (struct sched_usage){fq->flavor, fq->resource, narrow(fq->quota), narrow(reserved),
-                                narrow(admitted)};
+    return (struct sched_usage){fq->flavor,        fq->resource,     narrow(fq->quota),
+                                fq->follows_nodes, narrow(reserved), narrow(admitted)};
 }
 
 void

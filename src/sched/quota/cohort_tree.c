@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ledger.h"
+#include "node_shares.h"
 #include "sched/state/marks.h"
 #include "share.h"
 
@@ -87,7 +88,7 @@ node_reset(struct quota_node *node)
         if (fq->n_charges) {
             fq->parent = NULL;
             fq->quota = fq->claim_gap = 0;
-            fq->listed = false;
+            fq->listed = fq->follows_nodes = false;
             node->quotas.items[n++] = fq;
         } else {
             atom_unref(fq->flavor);
@@ -247,7 +248,7 @@ order_top_down(quota_node_vec *nodes)
 }
 
 static void
-set_listed_limits(struct sched *sched, struct quota_node *node)
+read_quotas(struct sched *sched, struct quota_node *node)
 {
     VEC_FOR_EACH (group, &node->spec->groups) {
         VEC_FOR_EACH (flavor, &group->flavors) {
@@ -256,7 +257,7 @@ set_listed_limits(struct sched *sched, struct quota_node *node)
                     node_get_quota(sched, node, flavor->flavor, group->resources.items[i]);
                 if (!fq->listed) {
                     fq->listed = true;
-                    ledger_set_limits(fq, &flavor->quotas[i]);
+                    fq->own = flavor->quotas[i];
                 }
                 if (node->is_queue) {
                     VEC_PUSH(&node_queue(node)->spec_quotas, fq);
@@ -270,15 +271,10 @@ set_listed_limits(struct sched *sched, struct quota_node *node)
 static void
 sum_upward(struct sched *sched, struct quota_node *node)
 {
-    if (node->spec) {
-        set_listed_limits(sched, node);
-    }
     struct quota_node *parent = node->parent;
     VEC_FOR_EACH (item, &node->quotas) {
         struct flavor_quota *fq = *item;
-        if (!fq->listed) {
-            ledger_set_limits(fq, NULL);
-        }
+        ledger_set_limits(fq, fq->listed ? &fq->own : NULL);
         if (parent) {
             fq->parent = node_get_quota(sched, parent, fq->flavor, fq->resource);
             fq->parent->quota += fq->quota - fq->guaranteed;
@@ -358,6 +354,12 @@ trees_rebuild(struct sched *sched)
     gather_nodes(sched, &nodes);
     cut_parent_cycles(sched, &nodes);
     order_top_down(&nodes);
+    VEC_FOR_EACH (node, &nodes) {
+        if ((*node)->spec) {
+            read_quotas(sched, *node);
+        }
+    }
+    node_shares_apply(sched, &nodes);
     for (size_t i = nodes.n; i--;) {
         sum_upward(sched, nodes.items[i]);
     }

@@ -40,9 +40,11 @@ struct flavor_quota {
     bool has_topology;
     int64_t least; /* The least that evicting any one allocation under the node frees here. */
 
-    bool listed;      /* The node's spec has the pair. */
-    size_t n_charges; /* In a ClusterQueue: the allocations that keep this struct alive. */
-    wide_t admitted;  /* In a ClusterQueue: the usage whose admission checks have passed. */
+    struct quota own;   /* If 'listed': as in the spec, or as node_shares.h has scaled it. */
+    bool follows_nodes; /* It has. */
+    bool listed;        /* The node's spec has the pair. */
+    size_t n_charges;   /* In a ClusterQueue: the allocations that keep this struct alive. */
+    wide_t admitted;    /* In a ClusterQueue: the usage whose admission checks have passed. */
 
     struct quota_prune prune;
 };

@@ -5,6 +5,7 @@
 
 #include "node_counts.h"
 #include "topo_state.h"
+#include "usher/model/node_capacity.h"
 
 struct topo *
 topo_create(void)
@@ -148,6 +149,22 @@ topo_copy_nodes(struct topo *topo, const struct topo *original)
         }
     }
     return table_count(&topo->nodes);
+}
+
+const struct node *
+topo_node_object(const struct topo *topo, atom_t name)
+{
+    const struct topo_node *node = table_find(&topo->nodes, NULL, name);
+    return node ? node->object : NULL;
+}
+
+void
+topo_add_capacity(const struct topo *topo, const struct flavor *flavor,
+                  struct node_capacity *capacity)
+{
+    TABLE_FOR_EACH (const struct topo_node, node, &topo->nodes) {
+        node_capacity_add(capacity, flavor, node->object);
+    }
 }
 
 static bool

@@ -29,6 +29,14 @@ void topo_count_pod(struct topo *topo, atom_t name, const struct pod_usage *usag
  * nodes. */
 size_t topo_copy_nodes(struct topo *topo, const struct topo *original);
 
+/* The Node of that name, or NULL. */
+const struct node *topo_node_object(const struct topo *topo, atom_t name);
+
+/* Adds the nodes of any flavor, with a topology or not, to 'capacity'. */
+struct node_capacity;
+void topo_add_capacity(const struct topo *topo, const struct flavor *flavor,
+                       struct node_capacity *capacity);
+
 /* Returns the name of a flavor whose room may have grown since it was last returned, or NULL if
  * there is none.  Call it in a loop before each pass. */
 atom_t topo_next_grown(struct topo *topo);

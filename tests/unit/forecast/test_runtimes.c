@@ -146,6 +146,7 @@ main(void)
 {
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(like_jobs_of_the_same_queue_tell_the_run_time),
+        SAMPLE_TEST(a_run_that_comes_from_two_sources_counts_once),
         SAMPLE_TEST(a_running_job_is_judged_by_the_runs_that_lasted_longer),
         SAMPLE_TEST(the_latest_runs_count_in_whatever_order_they_are_learnt),
         SAMPLE_TEST(the_classes_that_were_heard_of_first_are_forgotten),
