@@ -15,7 +15,7 @@ LINK = $(LDFLAGS) -Wl,-z,relro,-z,now $(shell pkg-config --libs $(LIBRARIES)) -l
 MAIN := src/cli/main.c
 SOURCES := $(filter-out $(MAIN),$(shell find src -name '*.c' | sort)) build/page_data.c build/crd_data.c \
            build/kind_data.c
-CRDS := $(filter-out %/kustomization.yaml,$(sort $(wildcard deploy/crds/all/*.yaml)))
+CRDS := $(filter-out %/kustomization.yaml,$(sort $(wildcard deploy/crds/*/*.yaml)))
 PLUGIN_NAMES := build/kubectl-usher build/kubectl_complete-usher
 PAGES := $(sort $(wildcard src/serve/dashboard/pages/*))
 # Each test_*.c under tests/unit is a program; the other files there are what those programs share.

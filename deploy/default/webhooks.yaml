@@ -538,6 +538,17 @@ webhooks:
   failurePolicy: Fail
   sideEffects: None
   admissionReviewVersions: [v1]
+- name: vpolicy.kb.io
+  clientConfig:
+    service: {namespace: kueue-system, name: kueue-webhook-service, path: /validate-policy}
+  rules:
+  - {operations: [CREATE, UPDATE], apiGroups: [policy.usher], apiVersions: [v1], resources: [budgets, queuepolicies, reservations]}
+  matchConditions:
+  - name: new-or-edited
+    expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec
+  failurePolicy: Fail
+  sideEffects: None
+  admissionReviewVersions: [v1]
 # This only warns of misspelt and misplaced keys, where the entries above are not called.
 - name: keys.kb.io
   clientConfig:

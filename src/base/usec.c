@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -96,8 +97,15 @@ usec_parse(const char *text)
     if (!rest || *rest) {
         return 0;
     }
+    /* timegm() would make 30 February a day of March. */
+    int month = fields.tm_mon, seconds = fields.tm_sec;
     long offset = fields.tm_gmtoff;
-    return (timegm(&fields) - offset) * USEC_SECOND + fraction;
+    fields.tm_sec = 0; /* Nor must a leap second turn the month. */
+    time_t minute = timegm(&fields);
+    if (fields.tm_mon != month || labs(offset) * USEC_SECOND >= USEC_DAY) {
+        return 0;
+    }
+    return (minute + seconds - offset) * USEC_SECOND + fraction;
 }
 
 /* Reads a unit at '*text' and returns its length in microseconds, or 0. */
@@ -108,8 +116,8 @@ read_unit(const char **text)
         const char *name;
         double usec;
     } units[] = {
-        {"ns", 1e-3}, {"us", 1},   {"µs", 1},     {"ms", 1e3},
-        {"s", 1e6},   {"m", 60e6}, {"h", 3600e6}, {"d", 86400e6},
+        {"ns", 1e-3}, {"us", 1},     {"µs", 1},      {"ms", 1e3},     {"s", 1e6},
+        {"m", 60e6},  {"h", 3600e6}, {"d", 86400e6}, {"w", 604800e6},
     };
     for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
         if (str_has_prefix(*text, units[i].name)) {

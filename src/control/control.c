@@ -235,7 +235,8 @@ control_create(struct kube_client *client, const struct config *config)
     policy_watches_init(&control->policies, records);
     control->budget_counter = budget_counter_create(&control->policies);
     control->handover = (struct leader_handover){records, .runtime = &control->runtime};
-    control->never_fits = never_fits_create(records);
+    control->never_fits = never_fits_create(records, control->policies.stores[POLICY_QUEUE_POLICY]);
+    control->pending_limit = pending_limit_create(&control->groups);
     maintenance_start(&control->maintenance, records);
 
     cache_poll(&control->cache);
@@ -249,6 +250,7 @@ control_destroy(struct control *control)
         return;
     }
     maintenance_stop(&control->maintenance);
+    pending_limit_destroy(control->pending_limit);
     never_fits_destroy(control->never_fits);
     shadow_destroy(control->shadow);
     leader_handover_destroy(&control->handover);

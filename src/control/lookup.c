@@ -3,6 +3,8 @@
 #include "control/podgroup/workload_draft.h"
 #include "control/quota/charge.h"
 #include "modules.h"
+#include "policy_warnings.h"
+#include "usher/base/clock.h"
 #include "usher/jobs/job_update.h"
 
 static const void *
@@ -80,6 +82,39 @@ control_never_fits(const struct control *control, const char *namespace, const s
     record.namespace = atom_find(namespace);
     record.workload = workload;
     return never_fits_check(control->never_fits, &record, message);
+}
+
+void
+control_warn_of_policies(const struct control *control, const char *namespace,
+                         const struct job *job, const struct workload *workload, cJSON *lines)
+{
+    struct job_record owner = {.job = job};
+    struct workload_record record = draft_record(control, &owner);
+    record.namespace = atom_find(namespace);
+    record.workload = workload;
+    policy_warnings_add(&record, clock_wall(), lines);
+}
+
+bool
+control_allow_submission(const struct control *control, const struct submission *submission,
+                         struct buf *refusal)
+{
+    return pending_limit_allow(control->pending_limit, submission, clock_monotonic(), refusal);
+}
+
+struct policy_context
+control_policy_context(const struct control *control)
+{
+    const struct cache *cache = &control->cache;
+    return (struct policy_context){
+        .cluster_queues = &cache->cluster_queues->objects,
+        .cohorts = &cache->cohorts->objects,
+        .local_queues = &cache->local_queues->objects,
+        .flavors = &cache->flavors->objects,
+        .absence = "the cluster has no",
+        .partial = !control->has_listed,
+        .now = clock_wall(),
+    };
 }
 
 size_t

@@ -13,6 +13,7 @@
 #include "leader_handover.h"
 #include "maintenance.h"
 #include "never_fits.h"
+#include "pending_limit.h"
 #include "usher/control/control.h"
 
 struct control {
@@ -35,6 +36,7 @@ struct control {
 
     struct leader_handover handover;
     struct never_fits *never_fits;
+    struct pending_limit *pending_limit;
     struct shadow *shadow; /* NULL unless control_shadow() was called. */
     struct maintenance maintenance;
     bool has_listed;       /* Every kind has been listed at least once. */

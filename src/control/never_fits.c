@@ -5,6 +5,7 @@
 #include "control/workload/time_limit.h"
 #include "usher/base/clock.h"
 #include "usher/forecast/feasibility.h"
+#include "usher/sched/policy.h"
 
 #define NEVER_STARTS "the job can never start as it is: "
 
@@ -30,6 +31,14 @@ on_quota_object(void *aux, const struct store_change *change)
     struct never_fits *fits = aux;
     sync_quota_object_to(feasibility_sched(fits->feasibility), fits->records->cache, change->store,
                          change->meta, change->new);
+}
+
+static void
+on_queue_policy(void *aux, const struct store_change *change)
+{
+    struct never_fits *fits = aux;
+    sched_set_policy(feasibility_sched(fits->feasibility), POLICY_QUEUE_POLICY, change->meta->name,
+                     change->new);
 }
 
 static bool
@@ -73,7 +82,7 @@ on_node(void *aux, const struct store_change *change)
 }
 
 struct never_fits *
-never_fits_create(struct records *records)
+never_fits_create(struct records *records, struct store *queue_policies)
 {
     struct never_fits *fits = xcalloc(1, sizeof *fits);
     fits->records = records;
@@ -89,6 +98,7 @@ never_fits_create(struct records *records)
 
     sync_quota_objects_subscribe(records->cache, on_quota_object, fits);
     store_subscribe(records->cache->nodes, on_node, fits);
+    store_subscribe(queue_policies, on_queue_policy, fits);
     return fits;
 }
 
@@ -176,6 +186,7 @@ try_alone(struct never_fits *fits, const struct workload_record *record, struct 
         .namespace = record->namespace,
         .name = record->namespace,
         .local_queue = record_queue_name(record),
+        .user = record_known_user(record),
         .demand = smallest_demand(record, &is_partial),
     };
     struct wait_reason reason = {0};

@@ -46,6 +46,9 @@ const char *decode_nonnegative(const cJSON *json, quantity_t *quantity);
 /* As quantities_decode(), but a negative quantity is an error. */
 atom_t quantities_decode_nonnegative(void *owner, const cJSON *map, quantity_span *quantities);
 
+/* The order of a QueuePolicy's exceptions. */
+int user_exception_compare(const void *a, const void *b);
+
 /* Returns a zeroed object of 'size' bytes that begins with the meta of 'object'.  The functions
  * after it take that meta as the owner, and put what is wrong in its 'error'. */
 void *decode_object(const cJSON *object, size_t size);

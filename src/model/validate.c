@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "usher/base/spell.h"
 #include "usher/model/job_rules.h"
 #include "usher/model/names.h"
 
@@ -24,6 +25,21 @@ validate_quantity(const struct field *field, quantity_t *quantity)
         return false;
     }
     return true;
+}
+
+void
+validate_fail_choice(const struct field *field, const char *const *names, size_t n_names)
+{
+    struct spelling spelling = {.typed = str_or(field_string(field), "")};
+    struct buf text = {0};
+    for (size_t i = 0; i < n_names; i++) {
+        spell_consider(&spelling, names[i]);
+        buf_separate(&text, i + 1 < n_names ? ", " : " or ");
+        buf_add_string(&text, names[i]);
+    }
+    spell_suggest(&spelling, &text);
+    field_fail(field, FIELD_UNSUPPORTED, "must be %s", buf_string(&text));
+    buf_destroy(&text);
 }
 
 /* The names in admission-gated-by.  Splitting stops after MAX_GATES + 1 of them. */

@@ -3,6 +3,7 @@
 #include "bench.h"
 #include "offline.h"
 #include "serve/webhook/job_warnings.h"
+#include "serve/webhook/policy_webhook.h"
 #include "usher/model/names.h"
 
 #define N_NODES 5000
@@ -67,6 +68,8 @@ static void
 handle(void *hook, struct review *review)
 {
     job_webhook_mutate(hook, review);
+    policy_webhook_limit_pending(hook, review);
+    job_warnings_add_for_queue(hook, review);
     job_warnings_add_for_keys(hook, review);
 }
 

@@ -40,6 +40,14 @@ def older(text):
     return text.replace("v1beta2", "v1beta1")
 
 
+def policy(kind, text, target="{kind: ClusterQueue, name: q}"):
+    """`text` is the rest of the spec, and may end with a mark."""
+    fields, _, mark = text.partition(" #!")
+    written = spec(kind, f"{{target: {target}, {fields}}}{mark and ' #!'}{mark}")
+    return written.replace(HEAD, "apiVersion: policy.usher/v1\n")
+
+
+WINDOW = "start: 2099-01-05T09:00:00+01:00, duration: 1w"
 FLAVOR = obj("ResourceFlavor", "f")
 
 # Each marks the line to blame with "#!" and a part of the message.
@@ -67,6 +75,19 @@ REFUSED = [
     obj("Cohort", "x, annotations: {usher/min-runtime: soon}").replace("}}", "}} #! a duration"),
     obj("Cohort", "x, label: {a: b}").replace("}}", "}} #! did you mean labels?"),
     obj("Cohort", "X").replace("}", "} #! lower case"),
+    policy("QueuePolicy", "perUsr: {running: 1} #! did you mean perUser?"),
+    policy("QueuePolicy", "running: 1 #! did you mean perUser.running?"),
+    policy("QueuePolicy", "perUser: {} #! must set perUser"),
+    policy("QueuePolicy", "aging: {add: 1, every: 500ms} #! at least 1s"),
+    policy("QueuePolicy", "priority: {max: 1} #! ClusterQueue or Cohort", "{kind: User, name: a}"),
+    policy("Budget", "hours: {cpu: 1} #! only a LocalQueue", "{kind: User, name: a, namespace: b}"),
+    policy("Budget", "hours: {cpu: 1}, period: month #! did you mean Month?"),
+    policy("Budget", "hours: {cpu: 5h} #! must be a quantity"),
+    policy("Budget", "hours: {cpu: -0.5} #! greater than or equal to 0"),
+    policy("Reservation", "start: 2099-01-05T09:00:00, duration: 1h #! with its offset"),
+    policy("Reservation", f"{WINDOW}, resources: {{cpu: 0}} #! greater than 0"),
+    policy("Reservation", f"{WINDOW}, resources: {{}} #! at least 1"),
+    policy("Reservation", f"{WINDOW}, reason: {'a' * 257} #! at most 256"),
     obj("WorkloadPriorityClass", "x", "value: '10' #! without quotes"),
     spec("ResourceFlavor", "{nodeLabels: {gpu: true}} #! put it in quotes"),
     spec("ResourceFlavor", "{topologyName: t} #! nodeLabels"),
@@ -113,6 +134,11 @@ USELESS = [
     + spec("Cohort", "{parentName: a} #! b -> a -> b", "b"),
     obj("Cohort", "x, annotations: {usher/backfill: 'true'}").replace("}}", "}} #! ClusterQueue"),
     obj("Cohort", "x, annotations: {usher/min-runtme: 1m}").replace("}}", "}} #! did you mean"),
+    policy("Budget", 'hours: {cpu: 0.5} #! these files have no ClusterQueue "q"'),
+    queue() + policy("Budget", "hours: {cpus: 1} #! did you mean cpu?"),
+    queue() + policy("Reservation", f"{WINDOW}, resources: {{cpu: 5}} #! quota of 4"),
+    queue()
+    + policy("Reservation", "start: 2001-01-01T00:00Z, duration: 2d #! ended at 2001-01-03"),
     FLAVOR.replace("}", "} #! also defined at"),
     """---
 apiVersion: batch/v1
@@ -184,7 +210,8 @@ def test_a_real_server_refuses_the_errors_and_accepts_the_warnings(api, usher):
 
     assert [text for text in REFUSED if accepts(yaml.safe_load(text))] == []
     legal = [each for text in USELESS for each in yaml.safe_load_all(text)]
-    assert [each for each in legal if "kueue" in each["apiVersion"] and not accepts(each)] == []
+    legal = [each for each in legal if each["apiVersion"].startswith(("kueue", "policy"))]
+    assert [each for each in legal if not accepts(each)] == []
 
 
 def test_every_file_in_config_is_clean(binary):
@@ -204,7 +231,10 @@ def test_no_value_of_a_wrong_shape_stops_the_check(binary):
         elif isinstance(value, list) and value:
             yield from ([new, *value[1:]] for new in damaged(value[0]))
 
-    examples = [ROOT / "config/examples" / name for name in ("topology.yaml", "backfill.yaml")]
+    examples = [
+        ROOT / "config/examples" / name
+        for name in ("topology.yaml", "backfill.yaml", "policies.yaml")
+    ]
     objects = [each for path in examples for each in yaml.safe_load_all(path.read_text())]
     text = json.dumps([new for each in objects for new in damaged(each)])
     status, out, err = run(binary, "check", "-f", "-", stdin=text.encode())

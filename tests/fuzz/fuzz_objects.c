@@ -7,6 +7,7 @@
 #include "usher/model/pod.h"
 #include "usher/model/queues.h"
 #include "usher/model/validate.h"
+#include "usher/model/validate_policy.h"
 
 const bool fuzz_takes_documents = true;
 
@@ -47,16 +48,36 @@ read_plain_kinds(const cJSON *json, const cJSON *old)
         rc_unref(objects[i]);
     }
     static void (*const validators[])(const cJSON *, const cJSON *, struct field_errors *) = {
-        validate_cluster_queue,
-        validate_cohort,
-        validate_flavor,
-        validate_workload,
+        validate_cluster_queue, validate_cohort, validate_flavor,
+        validate_workload,      validate_policy,
     };
     for (size_t i = 0; i < ARRAY_SIZE(validators); i++) {
         struct field_errors errors = {0};
         validators[i](json, old, &errors);
         report(&errors);
     }
+}
+
+/* Compares the policy with the document before it, as a queue and as a cohort. */
+static void
+read_policy(const cJSON *json, const cJSON *old)
+{
+    const struct cluster_queue *queue = cluster_queue_decode(old);
+    const struct cohort *cohort = cohort_decode(old);
+    struct table queues = {0}, cohorts = {0}, none = {0};
+    if (queue->meta.name) {
+        table_put(&queues, NULL, queue->meta.name, queue);
+        table_put(&cohorts, NULL, cohort->meta.name, cohort);
+    }
+    struct field_errors warnings = {0};
+    policy_find_warnings(
+        json, &(struct policy_context){&queues, &cohorts, &none, &none, .absence = "there is no"},
+        &warnings);
+    report(&warnings);
+    table_destroy(&queues);
+    table_destroy(&cohorts);
+    rc_unref(queue);
+    rc_unref(cohort);
 }
 
 static void
@@ -182,6 +203,7 @@ fuzz_one(char *text, size_t size)
             read_pod(json, old);
         }
         read_plain_kinds(json, old);
+        read_policy(json, old);
         read_workload(json);
         old = json;
     }

@@ -3,6 +3,7 @@
 #include "fuzz.h"
 #include "serve/webhook/job_warnings.h"
 #include "serve/webhook/pod_webhook.h"
+#include "serve/webhook/policy_webhook.h"
 #include "serve/webhook/update_webhook.h"
 #include "usher/query/views.h"
 
@@ -52,9 +53,9 @@ ask_review(const cJSON *review)
     struct job_webhook webhook = {fuzz_config(), control, NULL};
     char *body = json_to_string(review);
     review_handler_fn *const handlers[] = {
-        job_webhook_mutate,   job_webhook_validate,         pod_webhook_mutate,
-        pod_webhook_validate, pod_webhook_validate_started, update_webhook_validate_scale,
-        add_warnings};
+        job_webhook_mutate,      job_webhook_validate,         pod_webhook_mutate,
+        pod_webhook_validate,    pod_webhook_validate_started, update_webhook_validate_scale,
+        policy_webhook_validate, policy_webhook_limit_pending, add_warnings};
     for (size_t i = 0; i < ARRAY_SIZE(handlers); i++) {
         struct httpd_response response = {.status = 200};
         review_serve(&(struct httpd_request){"/", body, strlen(body)}, handlers[i], &webhook,

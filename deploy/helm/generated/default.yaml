@@ -8301,6 +8301,31 @@ webhooks:
     service:
       name: kueue-webhook-service
       namespace: kueue-system
+      path: /validate-policy
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec
+    name: new-or-edited
+  name: vpolicy.kb.io
+  rules:
+  - apiGroups:
+    - policy.usher
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - budgets
+    - queuepolicies
+    - reservations
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
       path: /validate-keys
   failurePolicy: Ignore
   matchConditions:

@@ -41,6 +41,6 @@ struct usec_text usec_format_duration(usec_t duration);
 /* Reads RFC 3339.  Returns 0 if 'text' is NULL or malformed. */
 usec_t usec_parse(const char *text);
 
-/* Reads a duration like "90s", "1.5h" or "1h30m", with the units ns, us, ms, s, m, h and d.
+/* Reads a duration like "90s", "1.5h" or "1h30m", with the units ns, us, ms, s, m, h, d and w.
  * Fails on NULL and beyond 290 years. */
 bool usec_parse_duration(const char *text, usec_t *duration) MUST_USE;

@@ -18,6 +18,9 @@ void validate_workload(const cJSON *object, const cJSON *old, struct field_error
  * it is anything else. */
 bool validate_quantity(const struct field *field, quantity_t *quantity);
 
+/* Records that 'field' is none of 'names', and which of them may have been meant. */
+void validate_fail_choice(const struct field *field, const char *const *names, size_t n_names);
+
 /* These check the annotation admission-gated-by, and a change to it, on a job or a Workload. */
 void validate_gated_by(const struct field *root);
 void validate_gated_by_update(const struct field *root, const cJSON *old);

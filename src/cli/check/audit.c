@@ -129,13 +129,14 @@ index_object(struct audit *audit, struct audit_object *object)
 }
 
 /* Whether an object is meant to be one of Usher's kinds.  Other projects use the same kind names,
- * so the group must be Kueue's, be missing, or look like a misspelling of Kueue's. */
+ * so the group must be one of Usher's, be missing, or look like a misspelling of one. */
 static bool
 is_ushers(const struct audit *audit, const char *api_version, const char *kind)
 {
-    return str_has_prefix(api_version, KUEUE_GROUP) ||
+    return str_has_prefix(api_version, KUEUE_GROUP) || str_has_prefix(api_version, POLICY_GROUP) ||
            (schemas_have_kind(audit->schemas, kind) &&
-            (!strchr(api_version, '/') || strcasestr(api_version, "ueue")));
+            (!strchr(api_version, '/') || strcasestr(api_version, "ueue") ||
+             strcasestr(api_version, "usher")));
 }
 
 /* Skips an object of an unknown kind, unless the kind looks like a misspelling of a known one. */
@@ -333,6 +334,7 @@ audit_finish(struct audit *audit)
 {
     classify_undecided(audit);
     references_check(audit);
-    policies_check(audit);
+    settings_check(audit);
+    policy_targets_check(audit);
     VEC_SORT(&audit->findings, compare_findings);
 }

@@ -72,6 +72,7 @@ void audit_report(struct audit *audit, const struct audit_object *object, enum s
 /* rules.c: what the CRDs' expressions and the webhooks refuse. */
 void rules_check(struct audit *audit, const struct audit_object *object);
 
-/* references.c and policies.c: what is legal but has no effect. */
+/* references.c, settings.c and policy_targets.c: what is legal but has no effect. */
 void references_check(struct audit *audit);
-void policies_check(struct audit *audit);
+void settings_check(struct audit *audit);
+void policy_targets_check(struct audit *audit);

@@ -7,6 +7,7 @@
 #include "usher/jobs/serving_owner.h"
 #include "usher/model/names.h"
 #include "usher/model/validate.h"
+#include "usher/model/validate_policy.h"
 
 #define MAX_LEVELS 16
 
@@ -113,9 +114,12 @@ rules_check(struct audit *audit, const struct audit_object *object)
         void (*webhook)(const cJSON *, const cJSON *, struct field_errors *);
         void (*check_spec)(const struct field *);
     } kinds[] = {
+        {"Budget", validate_policy, NULL},
         {"ClusterQueue", validate_cluster_queue, check_cluster_queue},
         {"Cohort", validate_cohort, NULL},
         {"LocalQueue", NULL, check_local_queue},
+        {"QueuePolicy", validate_policy, NULL},
+        {"Reservation", validate_policy, NULL},
         {"ResourceFlavor", validate_flavor, check_flavor},
         {"Topology", NULL, check_topology},
         {"Workload", validate_workload, NULL},

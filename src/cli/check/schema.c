@@ -12,6 +12,7 @@
 #include "usher/base/table.h"
 #include "usher/base/yaml.h"
 #include "usher/model/names.h"
+#include "usher/model/validate.h"
 
 #define MAX_NAMESPACE_LENGTH 63
 
@@ -127,18 +128,14 @@ check_bounds(const struct field *field, const cJSON *schema, const char *min_key
 static void
 check_choice(const struct field *field, const cJSON *choices)
 {
-    struct spelling spelling = {.typed = field_string(field)};
-    struct buf text = {0};
+    VEC(const char *) names = {0};
     JSON_FOR_EACH (choice, choices) {
-        spell_consider(&spelling, json_string(choice, ""));
-        buf_separate(&text, choice->next ? ", " : " or ");
-        buf_add_string(&text, json_string(choice, ""));
+        VEC_PUSH(&names, json_string(choice, ""));
     }
     if (!json_contains(choices, field->json)) {
-        spell_suggest(&spelling, &text);
-        field_fail(field, FIELD_UNSUPPORTED, "must be %s", buf_string(&text));
+        validate_fail_choice(field, names.items, names.n);
     }
-    buf_destroy(&text);
+    VEC_DESTROY(&names);
 }
 
 static void
@@ -152,7 +149,7 @@ check_string(struct schemas *schemas, const struct field *field, const cJSON *sc
         check_choice(field, choices);
     }
     if (pattern && !matches(schemas, pattern, text)) {
-        if (is_int_or_string(schema)) {
+        if (!json_get(schema, "type")) { /* Only quantities have no type. */
             field_fail(field, FIELD_INVALID, "must be a quantity, such as 4, 500m or 8Gi");
         } else if (!str_has_prefix(json_string(pattern, ""), "^[a-z0-9]") ||
                    field_check_subdomain(field)) {
@@ -342,8 +339,11 @@ schemas_have_kind(const struct schemas *schemas, const char *kind)
 static const cJSON *
 find_schema(const cJSON *crd, const char *api_version)
 {
-    const char *name =
-        str_has_prefix(api_version, KUEUE_GROUP "/") ? api_version + strlen(KUEUE_GROUP "/") : "";
+    const char *group = str_or(json_string(crd, "spec.group"), "");
+    size_t length = strlen(group);
+    const char *name = str_has_prefix(api_version, group) && api_version[length] == '/'
+                           ? api_version + length + 1
+                           : "";
     return json_get(json_find(json_get(crd, "spec.versions"), "name", name),
                     "schema.openAPIV3Schema");
 }
@@ -361,7 +361,10 @@ schemas_check(struct schemas *schemas, const struct field *root)
         field_fail(&kind, FIELD_UNSUPPORTED, "Usher has no such kind%s", buf_string(&hint));
         buf_destroy(&hint);
     } else if (!schema) {
-        field_fail(&version, FIELD_UNSUPPORTED, "must be " KUEUE_API_VERSION ", or v1beta1");
+        field_fail(&version, FIELD_UNSUPPORTED, "must be %s",
+                   str_equal(json_string(crd, "spec.group"), POLICY_GROUP) ? POLICY_API_VERSION
+                                                                           : KUEUE_API_VERSION
+                       ", or v1beta1");
     } else {
         check_value(schemas, root, schema);
         check_metadata(root, crd);

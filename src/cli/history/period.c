@@ -70,11 +70,8 @@ parse_instant(const char *text, usec_t *time)
     }
 
     /* A record's "submitted" has a fraction of a second. */
-    char *whole = xstrndup(text, strcspn(text, "."));
-    bool sound = parse_format(whole, "%Y-%m-%dT%H:%M:%S", time);
-    free(whole);
     *time = usec_parse(text);
-    return sound && *time;
+    return *time;
 }
 
 static bool
@@ -97,14 +94,11 @@ parse_range(const char *text, usec_t now, struct time_range *range)
     return true;
 }
 
-/* The views take no weeks, so "2w" becomes "14d". */
 static bool
 parse_duration(const char *text, struct usec_text *since)
 {
-    size_t n_digits = strspn(text, "0123456789");
-    bool in_weeks = n_digits && n_digits < 5 && str_equal(text + n_digits, "w");
-    usec_t duration = in_weeks ? strtol(text, NULL, 10) * 7 * DAY : 0;
-    if (!in_weeks && !usec_parse_duration(text, &duration)) {
+    usec_t duration;
+    if (!usec_parse_duration(text, &duration)) {
         return false;
     }
     *since = usec_format_duration(duration);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "usher/base/spell.h"
+#include "usher/control/submissions.h"
 #include "usher/jobs/job_update.h"
 #include "usher/jobs/known_keys.h"
 #include "usher/jobs/serving_owner.h"
@@ -13,6 +14,7 @@
 struct queue_warnings {
     const struct job_webhook *hook;
     const char *namespace;
+    atom_t user;
     cJSON *lines;
     bool may_be_stale;
 };
@@ -112,12 +114,15 @@ check_fit(struct queue_warnings *warnings, const struct job *job, const struct w
     if (control_never_fits(warnings->hook->control, warnings->namespace, job, workload, &message)) {
         json_adopt_string(warnings->lines, NULL, buf_steal(&message));
     }
+    control_warn_of_policies(warnings->hook->control, warnings->namespace, job, workload,
+                             warnings->lines);
 }
 
 /* 'sets' are those that the job's Workload will have, or NULL if they cannot be told yet. */
 static void
 check_job(struct queue_warnings *warnings, struct job job, const struct pod_sets *sets)
 {
+    job.user = warnings->user;
     if (!job.queue_name &&
         job_webhook_context(warnings->hook, warnings->namespace).has_default_queue) {
         job.queue_name = atom_find(DEFAULT_LOCAL_QUEUE);
@@ -190,9 +195,11 @@ check_workload(struct queue_warnings *warnings, const cJSON *object)
 }
 
 static struct queue_warnings
-find_warnings(const struct job_webhook *hook, const char *namespace, const cJSON *object)
+find_warnings(const struct job_webhook *hook, const struct review *review, const cJSON *object)
 {
-    struct queue_warnings warnings = {hook, namespace, .lines = json_new_array()};
+    const char *namespace = review->namespace;
+    atom_t user = atom_new(review_annotation(review, ANNOTATION_USER));
+    struct queue_warnings warnings = {hook, namespace, user, .lines = json_new_array()};
     if (is_of_own_kind(object)) {
         check_workload(&warnings, object);
     } else if (!control_namespace(hook->control, namespace) ||
@@ -205,6 +212,7 @@ find_warnings(const struct job_webhook *hook, const char *namespace, const cJSON
                                     namespace));
         warnings.may_be_stale = true;
     }
+    atom_unref(user);
     return warnings;
 }
 
@@ -215,9 +223,9 @@ job_warnings_add_for_queue(const struct job_webhook *hook, struct review *review
         object_controller(review->object)) {
         return;
     }
-    struct queue_warnings new = find_warnings(hook, review->namespace, review->object), old = {0};
+    struct queue_warnings new = find_warnings(hook, review, review->object), old = {0};
     if (review->old && json_first(new.lines)) {
-        old = find_warnings(hook, review->namespace, review->old);
+        old = find_warnings(hook, review, review->old);
     }
     JSON_FOR_EACH (line, new.lines) {
         if (!json_contains(old.lines, line)) {

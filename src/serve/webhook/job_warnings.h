@@ -10,6 +10,6 @@
 void job_warnings_add_for_keys(const struct job_webhook *hook, struct review *review);
 
 /* For a job, Pod, serving owner or Workload that is queued: warns if it names a queue or a priority
- * class that is missing, or can never fit its queue.  Says nothing if the object is refused, or
- * before the cache is complete. */
+ * class that is missing, can never fit its queue, or meets a policy.  Says nothing if the object is
+ * refused, or before the cache is complete. */
 void job_warnings_add_for_queue(const struct job_webhook *hook, struct review *review);

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "job_warnings.h"
 #include "update_webhook.h"
 #include "usher/base/clock.h"
 #include "usher/model/names.h"
@@ -168,7 +167,7 @@ mutate_creation(const struct job_webhook *hook, const struct job_kind *kind, str
     review_set(review, "metadata.annotations", ANNOTATION_QUEUED_AT,
                json_add_string(NULL, NULL, usec_format_micro(clock_stamp()).text));
     job_validate(kind, review->object, NULL, &context, &review->errors);
-    job_warnings_add_for_queue(hook, review);
+    review->is_queued = true;
 }
 
 static bool
@@ -243,7 +242,7 @@ job_webhook_validate(void *aux, struct review *review)
         } else if (is_queued(hook, review, review->object)) {
             update_webhook_validate(kind, review);
         }
-        job_warnings_add_for_queue(hook, review);
+        review->is_queued = true;
     } else if (review->old) {
         job_validate_queued_at(review->object, review->old, &review->errors);
         if (is_child) {

@@ -1,6 +1,5 @@
 #include "pod_webhook.h"
 
-#include "job_warnings.h"
 #include "serving_owner_webhook.h"
 #include "usher/base/clock.h"
 #include "usher/jobs/queued_pod.h"
@@ -71,7 +70,7 @@ pod_webhook_mutate(void *aux, struct review *review)
                     usec_format_micro(clock_stamp()).text);
     add_differences(review, pod);
     json_free(pod);
-    job_warnings_add_for_queue(hook, review);
+    review->is_queued = true;
 }
 
 void
@@ -84,7 +83,7 @@ pod_webhook_validate(void *aux, struct review *review)
     }
     if (meta_has_label(review->old ? review->old : review->object, LABEL_MANAGED)) {
         pod_validate(review->object, review->old, &context, &review->errors);
-        job_warnings_add_for_queue(hook, review);
+        review->is_queued = true;
     } else if (review->old) {
         pod_validate_unqueued(review->object, review->old, &review->errors);
     } else if (meta_has_label(review->object, LABEL_QUEUE_NAME) &&

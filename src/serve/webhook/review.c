@@ -13,16 +13,16 @@
 #define MAX_WARNINGS 8
 #define MAX_WARNING_LENGTH 450
 
-/* What the patch so far puts at 'key' of the object at 'pointer', or NULL. */
+/* The step of the patch so far for 'key' of the object at 'pointer', or NULL. */
 static const cJSON *
-find_patched(const struct review *review, const char *pointer, const char *key)
+find_step(const struct review *review, const char *pointer, const char *key)
 {
     struct buf path = {0};
     buf_add_string(&path, pointer);
     json_pointer_add(&path, key, strlen(key));
-    const cJSON *value = json_get(json_find(review->patch, "path", path.data), "value");
+    const cJSON *step = json_find(review->patch, "path", path.data);
     buf_destroy(&path);
-    return value;
+    return step;
 }
 
 void
@@ -34,7 +34,7 @@ review_set(struct review *review, const char *path, const char *key, cJSON *valu
         size_t length = strcspn(path, ".");
         char *name = xstrndup(path, length);
         parent = json_member(parent, name);
-        if (!json_is_object(parent) && !find_patched(review, buf_string(&pointer), name)) {
+        if (!json_is_object(parent) && !find_step(review, buf_string(&pointer), name)) {
             json_patch_add(review->patch, "add", buf_string(&pointer), name, json_new_object());
         }
         buf_printf(&pointer, "/%s", name);
@@ -61,11 +61,31 @@ review_put_string(struct review *review, const char *path, const char *key, cons
     }
 }
 
-bool
-review_has_label(const struct review *review, const char *key)
+/* 'part' is "labels" or "annotations". */
+static const char *
+find_metadata(const struct review *review, const char *part, const char *key)
 {
-    return meta_has_label(review->object, key) || find_patched(review, "/metadata/labels", key) ||
-           json_member(find_patched(review, "/metadata", "labels"), key);
+    char *pointer = xasprintf("/metadata/%s", part);
+    const cJSON *step = find_step(review, pointer, key),
+                *map = find_step(review, "/metadata", part);
+    free(pointer);
+    if (step) {
+        return json_string(step, "value");
+    }
+    map = map ? json_get(map, "value") : json_get(json_get(review->object, "metadata"), part);
+    return json_member_string(map, key);
+}
+
+const char *
+review_label(const struct review *review, const char *key)
+{
+    return find_metadata(review, "labels", key);
+}
+
+const char *
+review_annotation(const struct review *review, const char *key)
+{
+    return find_metadata(review, "annotations", key);
 }
 
 void

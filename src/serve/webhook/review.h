@@ -15,6 +15,7 @@ struct review {
     cJSON *patch;               /* The steps of a JSON Patch. */
     cJSON *warnings;
     size_t n_left_out;  /* Warnings for which there was no room. */
+    bool is_queued;     /* Set it for an object that will wait in a queue, or may be doing so. */
     bool needs_recheck; /* Set it if the answer may rest on a stale cache. */
 };
 
@@ -35,8 +36,9 @@ void review_set(struct review *review, const char *path, const char *key, cJSON 
 /* Likewise for a label or an annotation, unless it has that value.  NULL removes it. */
 void review_put_string(struct review *review, const char *path, const char *key, const char *value);
 
-/* Whether the object has the label, or the patch so far gives it that. */
-bool review_has_label(const struct review *review, const char *key);
+/* A label or an annotation as the patch so far leaves it, or NULL. */
+const char *review_label(const struct review *review, const char *key);
+const char *review_annotation(const struct review *review, const char *key);
 
 /* Adds a warning for the client to show.  Long ones are cut, and so is a long list of them. */
 void review_add_warning(struct review *review, const char *text);

@@ -1,6 +1,5 @@
 #include "serving_owner_webhook.h"
 
-#include "job_warnings.h"
 #include "usher/jobs/serving_owner.h"
 
 /* Whether a queue label would queue this object.  If its kind is disabled, refuses the label. */
@@ -63,7 +62,7 @@ mutate(const struct job_webhook *hook, const struct job_kind *kind, struct revie
     } else if (!meta_has_label(object, LABEL_QUEUE_NAME) &&
                serving_kind_is(kind, SERVING_DEPLOYMENT) &&
                meta_has_label(json_get(object, "spec.template"), LABEL_QUEUE_NAME)) {
-        job_warnings_add_for_queue(hook, review);
+        review->is_queued = true;
     }
     json_free(object);
 }
@@ -90,7 +89,7 @@ serving_owner_webhook_validate(void *aux, struct review *review)
                is_eligible(aux, kind, review)) {
         struct job_context context = job_webhook_context(aux, review->namespace);
         serving_owner_validate(kind, review->object, review->old, &context, &review->errors);
-        job_warnings_add_for_queue(aux, review);
+        review->is_queued = true;
     }
 }
 

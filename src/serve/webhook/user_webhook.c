@@ -201,9 +201,9 @@ static bool
 needs_user(const struct job_webhook *hook, const struct review *review)
 {
     if (is_kind(review, pod_kind.kind)) {
-        return review_has_label(review, LABEL_MANAGED);
+        return review_label(review, LABEL_MANAGED);
     }
-    if (is_kind(review, "Workload") || review_has_label(review, LABEL_QUEUE_NAME) ||
+    if (is_kind(review, "Workload") || review_label(review, LABEL_QUEUE_NAME) ||
         new_claim(review)) {
         return true;
     }
@@ -235,7 +235,7 @@ has_user_to_keep(const struct review *review)
 static void
 write_user(struct review *review, const char *user)
 {
-    bool is_guarded = is_kind(review, "Workload") || review_has_label(review, LABEL_QUEUE_NAME);
+    bool is_guarded = is_kind(review, "Workload") || review_label(review, LABEL_QUEUE_NAME);
     if (user || is_guarded) {
         review_put_string(review, ANNOTATIONS, ANNOTATION_USER, user);
     }

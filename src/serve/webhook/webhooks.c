@@ -3,6 +3,7 @@
 #include "conversion.h"
 #include "job_warnings.h"
 #include "pod_webhook.h"
+#include "policy_webhook.h"
 #include "serving_owner_webhook.h"
 #include "update_webhook.h"
 #include "user_webhook.h"
@@ -114,9 +115,7 @@ static void
 review_workload(void *aux, struct review *review)
 {
     validate_workload(review->object, review->old, &review->errors);
-    if (!job_webhook_is_own_write(aux, review)) {
-        job_warnings_add_for_queue(aux, review);
-    }
+    review->is_queued = !job_webhook_is_own_write(aux, review);
 }
 
 static void
@@ -141,6 +140,11 @@ handle(void *call_, struct review *review)
     }
     if (webhook->route->sets_user) {
         user_webhook_mutate(&webhook->all->hook, &call->inquiry, review);
+    }
+    /* Policies tell users apart, so these come once the user is known. */
+    if (review->is_queued && !call->inquiry.waiting) {
+        policy_webhook_limit_pending(&webhook->all->hook, review);
+        job_warnings_add_for_queue(&webhook->all->hook, review);
     }
     job_warnings_add_for_keys(&webhook->all->hook, review);
 }
@@ -256,6 +260,7 @@ static const struct webhook_route routes[] = {
     {KUEUE_PATH("validate", "cohort"), .handler = review_cohort},
     {KUEUE_PATH("validate", "resourceflavor"), .handler = review_flavor},
     {KUEUE_PATH("validate", "workload"), review_workload, .may_recheck = true},
+    {"/validate-policy", policy_webhook_validate, .may_recheck = true},
     {"/mutate--v1-pod", pod_webhook_mutate, .sets_user = true, .may_recheck = true,
      .needs_queued_pods = true},
     {"/validate--v1-pod", pod_webhook_validate, .may_recheck = true, .needs_queued_pods = true},

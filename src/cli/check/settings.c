@@ -1,4 +1,4 @@
-/* policies.c: finds settings that have no effect, and cycles of cohorts. */
+/* settings.c: finds settings that have no effect, and cycles of cohorts. */
 #include <string.h>
 
 #include "audit.h"
@@ -301,7 +301,7 @@ visit_subjects(struct audit_cohorts *cohorts, void (*visit)(const struct audit_s
 }
 
 void
-policies_check(struct audit *audit)
+settings_check(struct audit *audit)
 {
     struct audit_cohorts cohorts = {.audit = audit};
     VEC_FOR_EACH (object, &audit->objects) {
