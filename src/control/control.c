@@ -8,6 +8,7 @@
 #include "control/past_runtimes.h"
 #include "control/pods/creation_failures.h"
 #include "control/postgres/postgres.h"
+#include "control/reconcile/evict.h"
 #include "control/reconcile/lost_workloads.h"
 #include "control/reconcile/queue_job.h"
 #include "control/workload/child_jobs.h"
@@ -156,6 +157,12 @@ on_claim(void *aux, void *owner, const struct claim *claim, const struct sched_v
 }
 
 static void
+on_evict(void *aux UNUSED, void *owner, const struct reservation *reservation)
+{
+    evict_for_reservation(owner, reservation);
+}
+
+static void
 on_waits(void *aux UNUSED, void *owner)
 {
     record_enqueue(owner);
@@ -182,6 +189,7 @@ on_cohort(void *aux, atom_t name)
 static const struct sched_listener listener = {
     .admit = on_admit,
     .claim = on_claim,
+    .evict = on_evict,
     .waits = on_waits,
     .cluster_queue_changed = on_cluster_queue,
     .local_queue_changed = on_local_queue,

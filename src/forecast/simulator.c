@@ -2,6 +2,7 @@
 
 #include "copy.h"
 #include "job_ends.h"
+#include "sched/reservations/calendar.h"
 
 /* What a pass and a workload cost besides the work that the scheduler counts. */
 #define PASS_OVERHEAD 4
@@ -55,11 +56,19 @@ on_claim(void *simulator_, void *job UNUSED, const struct claim *claim UNUSED,
     }
 }
 
+static void
+on_evict(void *simulator_, void *job, const struct reservation *reservation UNUSED)
+{
+    struct simulator *simulator = simulator_;
+    VEC_PUSH(&simulator->decided, job);
+}
+
 struct simulator *
 simulator_create(struct sched *original, usec_t now, const struct simulator_listener *listener,
                  void *aux)
 {
-    static const struct sched_listener decisions = {.admit = on_admit, .claim = on_claim};
+    static const struct sched_listener decisions = {
+        .admit = on_admit, .claim = on_claim, .evict = on_evict};
     struct simulator *simulator = xcalloc(1, sizeof *simulator);
     simulator->sched = sched_copy_without_workloads(original, &decisions, simulator);
     simulator->ends.sched = simulator->sched;
@@ -254,6 +263,7 @@ simulator_is_idle(const struct simulator *simulator)
 {
     /* sched_next_deadline() includes usage samples, which never end and free nothing. */
     return !simulator->ending.n && simulator->sched->deadline == USEC_NEVER &&
+           !calendars_are_awaited(simulator->sched) &&
            (simulator->sched->order.wake_at == USEC_NEVER ||
             simulator->n_idle_events >= MAX_IDLE_EVENTS);
 }

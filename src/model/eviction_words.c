@@ -19,6 +19,7 @@ eviction_reason_words(const char *reason)
         {"StartRefused", "evicted for a pod that could not start"},
         {"PodsDeleted", "evicted as its pods were deleted"},
         {"AdmissionRevoked", "evicted for an admission that came too late"},
+        {"Reservation", "evicted for a Reservation"},
         {"Deactivated", "held or deactivated"},
         {"DeactivatedDueToMaximumExecutionTimeExceeded", "stopped at its time limit"},
         {"DeactivatedDueToRequeuingLimitExceeded", "deactivated after too many retries"},

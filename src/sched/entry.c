@@ -169,7 +169,8 @@ update_admitted(struct sched *sched, struct sched_entry *entry,
     bool changed = old->ending != workload->ending || old->priority != workload->priority ||
                    old->evicted != workload->evicted || old->reserved_at != workload->reserved_at ||
                    old->admitted_at != workload->admitted_at ||
-                   old->pods_ready != workload->pods_ready || old->queued_at != workload->queued_at;
+                   old->pods_ready != workload->pods_ready ||
+                   old->queued_at != workload->queued_at || old->time_limit != workload->time_limit;
     if (old->evicted && !workload->evicted) {
         claim_drop_victim(sched, allocation, true);
         allocation->preempted_by = NULL;

@@ -6,17 +6,20 @@
 #include "sched/limits/policies.h"
 #include "sched/queue/allocation.h"
 #include "sched/queue/pending_queue.h"
+#include "sched/reservations/calendar.h"
 
 void
 policy_objects_create(struct sched *sched)
 {
     list_init(&sched->limits.budgets.changed);
     sched->limits.budgets.deadline = USEC_NEVER;
+    sched->limits.reservations.relink_at = sched->limits.reservations.retry_at = USEC_NEVER;
     limits_add(sched, &block_admission_limit);
     limits_add(sched, &dependency_limit);
     limits_add(sched, &budget_limit);
     limits_add(sched, &user_limit);
     limits_add(sched, &sweep_limit);
+    limits_add(sched, &reservation_limit);
 }
 
 void
@@ -59,6 +62,7 @@ policy_objects_unlink(struct sched *sched)
         allocations_leave_limits(sched, queue);
     }
     order_objects_unlink(sched);
+    calendars_unlink(sched);
     budgets_unlink(sched);
     policies_unlink(sched);
 }
@@ -66,7 +70,7 @@ policy_objects_unlink(struct sched *sched)
 static void
 note_changes(struct queue_limits *limits)
 {
-    uint64_t hash = 0;
+    uint64_t hash = limits->calendar_hash;
     for (enum policy_kind kind = 0; kind < N_POLICY_KINDS; kind++) {
         VEC_FOR_EACH (policy, &limits->policies[kind]) {
             hash = hash_add(hash_add(hash, (uintptr_t) *policy),
@@ -92,6 +96,7 @@ policy_objects_link(struct sched *sched)
     policies_link(sched);
     order_objects_link(sched);
     budgets_link(sched);
+    calendars_link(sched);
     TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
         allocations_join_limits(sched, queue);
         note_changes(&queue->limits);
@@ -107,6 +112,7 @@ policy_objects_link(struct sched *sched)
 void
 policy_objects_report(struct sched *sched)
 {
+    calendars_mark_changed(sched);
     if (!table_count(&sched->limits.unreported)) {
         return;
     }

@@ -6,6 +6,7 @@
 #include "sched/queue/local_queue.h"
 #include "sched/quota/ledger.h"
 #include "sched/quota/quota_request.h"
+#include "sched/reservations/tally.h"
 #include "sched/state/marks.h"
 
 /* Stores the right value in a total of any type, and counts it in 'n' if that was a repair. */
@@ -142,6 +143,7 @@ sched_recount(struct sched *sched)
 {
     size_t n = 0;
     sched_refresh(sched);
+    n += tallies_recount(sched);
     TABLE_FOR_EACH (struct quota_node, cohort, &sched->cohorts) {
         n += check_cohort(cohort);
     }

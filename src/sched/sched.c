@@ -11,6 +11,7 @@
 #include "sched/history/accounting.h"
 #include "sched/limits/budgets.h"
 #include "sched/limits/limit_table.h"
+#include "sched/preempt/in_the_way.h"
 #include "sched/queue/local_queue.h"
 #include "sched/queue/queue_head.h"
 #include "sched/queue/recent_use.h"
@@ -169,6 +170,7 @@ sched_advance(struct sched *sched, usec_t now)
 {
     sched->now = now;
     budgets_advance(sched);
+    calendars_advance(sched);
     sched_refresh(sched);
     sched_advance_order(sched, now);
     budgets_settle(sched);
@@ -182,6 +184,7 @@ sched_pass(struct sched *sched, usec_t now, size_t max_admissions)
     history_close_gap(sched);
     history_before_pass(sched);
     wake_trees(sched);
+    in_the_way_evict(sched);
 
     sched->pass.deciding = true;
     while (has_work(sched) && sched->pass.n_admissions < max_admissions &&
@@ -212,5 +215,6 @@ sched_next_deadline(const struct sched *sched)
     usec_t history = history_deadline(sched), limits = limits_next_deadline(sched);
     usec_t others = MIN(MIN(history, limits), sched->limits.budgets.deadline);
     others = MIN(others, sched->order.wake_at);
+    others = MIN(others, calendars_next_deadline(sched));
     return MIN(MIN(sched->deadline, sched->next_sample), others);
 }

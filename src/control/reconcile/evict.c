@@ -51,6 +51,7 @@ mark_requeued(struct status_edit *edit)
                    str_equal(evicted->reason, EVICTION_NODE_FAILURES) ||
                    str_equal(evicted->reason, EVICTION_JOB_RESTARTED) ||
                    str_equal(evicted->reason, EVICTION_REQUESTS_CHANGED) ||
+                   str_equal(evicted->reason, EVICTION_RESERVATION) ||
                    str_equal(evicted->reason, EVICTION_REVOKED);
     conditions_set(&edit->conditions, WORKLOAD_REQUEUED, at_once, evicted->reason, "%s",
                    str_or(evicted->message, ""));
@@ -124,6 +125,20 @@ evict_if_deactivated(struct workload_record *record)
         assume_eviction(record, &eviction);
         free((char *) eviction.message);
     }
+}
+
+void
+evict_for_reservation(struct workload_record *record, const struct reservation *reservation)
+{
+    struct buf message = {0};
+    buf_printf(&message, "Evicted for Reservation %s, which keeps the quota until %s",
+               reservation->policy.meta.name, usec_format(reservation->end).text);
+    if (reservation->reason) {
+        buf_printf(&message, ": %s", reservation->reason);
+    }
+    assume_eviction(record, &(struct eviction){EVICTION_RESERVATION, NULL, buf_string(&message)});
+    buf_destroy(&message);
+    record_enqueue(record);
 }
 
 static bool

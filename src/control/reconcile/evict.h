@@ -19,6 +19,9 @@ void evict_requeue(struct status_edit *edit);
  * even if the Workload is reactivated before it is written. */
 void evict_if_deactivated(struct workload_record *record);
 
+/* Takes the scheduler's decision: see 'evict' in struct sched_listener. */
+void evict_for_reservation(struct workload_record *record, const struct reservation *reservation);
+
 /* Takes the quota away from a Workload whose job has stopped or never started. */
 void evict_clear_admission(struct status_edit *edit, const char *reason, const char *format, ...)
     PRINTF_LIKE(3, 4);

@@ -19,6 +19,7 @@
 #define EVICTION_REQUESTS_CHANGED "RequestsChanged"
 #define EVICTION_PODS_DELETED "PodsDeleted"
 #define EVICTION_REVOKED "AdmissionRevoked"
+#define EVICTION_RESERVATION "Reservation"
 #define EVICTION_DEACTIVATED "Deactivated"
 
 struct eviction {

@@ -4,7 +4,7 @@
 
 #include "sched/limits/limit_table.h"
 #include "sched/preempt/victims.h"
-#include "sched/quota/ledger.h"
+#include "sched/reservations/reservation_limit.h"
 
 /* What it takes for a workload to get a pair or a flavor, worst first. */
 enum fit_mode {
@@ -71,8 +71,17 @@ drop_rejections(struct rejections *rejections, size_t first, size_t end, uint32_
     }
 }
 
+static wide_t
+find_room(const struct flavor_scan *scan, struct flavor_quota *fq, int64_t total,
+          enum ledger ledger)
+{
+    return fq->reserved ? room_for_pair(applicant_of(scan->nomination->entry, scan->sched->now),
+                                        &scan->nomination->charges, fq, total, ledger)
+                        : ledger_available(fq, ledger);
+}
+
 static void
-describe_shortage(const struct flavor_scan *scan, const struct flavor_quota *fq, int64_t earlier,
+describe_shortage(const struct flavor_scan *scan, struct flavor_quota *fq, int64_t earlier,
                   int64_t amount, wide_t room)
 {
     struct rejections *rejections = scan->options->rejections;
@@ -81,8 +90,15 @@ describe_shortage(const struct flavor_scan *scan, const struct flavor_quota *fq,
         WAIT_ADD(reject(scan), WAIT_OVER_CAPACITY, fq->resource, .names = {fq->flavor},
                  .amounts = {earlier, amount, narrow(fq->capacity)});
     } else {
-        WAIT_ADD(reject(scan), WAIT_QUOTA_IN_USE, fq->resource, .names = {fq->flavor},
+        const struct sched_entry *entry = scan->nomination->entry;
+        struct wait_reason *reason = reject(scan);
+        WAIT_ADD(reason, WAIT_QUOTA_IN_USE, fq->resource, .names = {fq->flavor},
                  .amounts = {narrow(total - MAX(room, 0))});
+        overrun_describe(scan->sched, entry,
+                         room_find_pair_overrun(applicant_of(entry, scan->sched->now),
+                                                &scan->nomination->charges, fq, narrow(total),
+                                                TALLY_PLANNED),
+                         reason);
         VEC_PUSH(&rejections->lacking, fq->root);
     }
 
@@ -142,7 +158,7 @@ rate_preemption(const struct flavor_scan *scan, struct flavor_quota *fq, int64_t
     struct flavor_rating rating = {MODE_NO_FIT,
                                    ledger_borrow_level(fq, widen(amount), &below_root)};
     if (widen(amount) > fq->quota && !below_root && !spec->borrow &&
-        !(sched->policy->fair_sharing && spec->reclaim)) {
+        !(sched->policy->fair_sharing && spec->reclaim) && widen(amount) > room_granted(fq)) {
         return rating;
     }
 
@@ -186,9 +202,9 @@ rate_pair(const struct flavor_scan *scan, struct flavor_quota *fq, int64_t amoun
     if (is_refused(scan, fq, total, ruled_out)) {
         return (struct flavor_rating){MODE_NO_FIT, 0};
     }
-    wide_t planned = ledger_available(fq, LEDGER_PLANNED), room = planned;
+    wide_t planned = find_room(scan, fq, total, LEDGER_PLANNED), room = planned;
     if (!list_is_empty(&scan->queue->node.tree->claimants)) {
-        wide_t held = ledger_available(fq, LEDGER_HELD);
+        wide_t held = find_room(scan, fq, total, LEDGER_HELD);
         room = MIN(planned, held);
     }
 

@@ -4,7 +4,7 @@
 #include "sched/assign/nomination.h"
 #include "sched/queue/allocation.h"
 #include "sched/queue/pending_queue.h"
-#include "sched/quota/ledger.h"
+#include "sched/reservations/room.h"
 
 /* Backfill considers at most this many workloads of each shape, from the top of its heap. */
 #define DEPTH 1000
@@ -12,17 +12,10 @@
 static usec_t
 end_of(const struct allocation *allocation, usec_t now)
 {
-    const struct sched_workload *workload = &allocation->entry->workload;
-    const struct cluster_queue *spec = allocation->queue->spec;
     if (allocation->evicted && !allocation->stuck) {
         return now;
     }
-    bool awaits_checks = !workload->admitted_at && spec && spec->checks.n;
-    if (allocation->is_claim || allocation->stuck || awaits_checks || !workload->time_limit) {
-        return USEC_NEVER;
-    }
-    usec_t start = workload->admitted_at ? workload->admitted_at : workload->reserved_at;
-    return MAX(start + workload->time_limit, now);
+    return allocation->is_claim || allocation->stuck ? USEC_NEVER : MAX(allocation->ends_at, now);
 }
 
 /* Among allocations without a time limit the oldest comes first, so that a newly admitted workload
@@ -130,14 +123,14 @@ backfill_reservation_destroy(struct backfill_reservation *reservation)
 static struct topo_charge *
 occupy(struct sched *sched, const struct nomination *nomination, const struct admission *admission)
 {
-    charges_apply(&nomination->charges, LEDGER_PLANNED, 1);
+    entry_charges_plan(sched, nomination->entry, &nomination->charges, 1);
     return topo_add_charge(sched->topo, admission, nomination->entry->workload.demand);
 }
 
 static void
 vacate(struct sched *sched, const struct nomination *nomination, struct topo_charge *node_charge)
 {
-    charges_apply(&nomination->charges, LEDGER_PLANNED, -1);
+    entry_charges_plan(sched, nomination->entry, &nomination->charges, -1);
     topo_lift(sched->topo, node_charge);
     topo_remove_charge(sched->topo, node_charge);
 }

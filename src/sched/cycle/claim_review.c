@@ -7,7 +7,7 @@
 #include "sched/preempt/victims.h"
 #include "sched/queue/allocation.h"
 #include "sched/queue/pending_queue.h"
-#include "sched/quota/ledger.h"
+#include "sched/reservations/room.h"
 #include "sched/state/marks.h"
 
 /* Whether 'admission' grants only pairs that 'nomination' charges. */
@@ -148,7 +148,7 @@ can_be_met(struct sched *sched, struct sched_entry *entry)
         return false;
     }
     allocation_lift(sched, allocation);
-    bool fits = charges_fit(&nomination->charges, LEDGER_PLANNED) &&
+    bool fits = entry_charges_fit(sched, entry, &nomination->charges, LEDGER_PLANNED) &&
                 limits_allow_nomination(sched, nomination);
     struct topo_request topology;
     if (fits && nomination_topology(nomination, nomination->flavors.n, &topology)) {

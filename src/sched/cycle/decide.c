@@ -6,16 +6,16 @@
 #include "sched/preempt/victims.h"
 #include "sched/queue/allocation.h"
 #include "sched/queue/pending_queue.h"
-#include "sched/quota/ledger.h"
+#include "sched/reservations/room.h"
 
 const struct admission *
 admission_if_fits(struct sched *sched, const struct nomination *nomination)
 {
     if (!limits_allow_any(sched, nomination->entry, NULL) ||
         !limits_allow_nomination(sched, nomination) ||
-        !charges_fit(&nomination->charges, LEDGER_PLANNED) ||
+        !entry_charges_fit(sched, nomination->entry, &nomination->charges, LEDGER_PLANNED) ||
         (!list_is_empty(&entry_tree(nomination->entry)->claimants) &&
-         !charges_fit(&nomination->charges, LEDGER_HELD))) {
+         !entry_charges_fit(sched, nomination->entry, &nomination->charges, LEDGER_HELD))) {
         return NULL;
     }
     return nomination_admission(sched, nomination, false);
@@ -59,7 +59,7 @@ decide_preemption(struct sched *sched, const struct nomination *nomination)
     bool has_topology = nomination->entry->shape->request->placed;
     const struct admission *admission = NULL;
     victims_lift(sched, &nomination->victims);
-    if (charges_fit(&nomination->charges, LEDGER_PLANNED) &&
+    if (entry_charges_fit(sched, nomination->entry, &nomination->charges, LEDGER_PLANNED) &&
         limits_allow_nomination(sched, nomination)) {
         if (has_topology) {
             claims_vacate_nodes(sched, tree, true);

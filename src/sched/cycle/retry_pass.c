@@ -56,7 +56,7 @@ retry_passes_end(struct sched *sched)
             tree->retry.due = true;
         } else if (!tree->cycle.untried) {
             if (tree->retry.running) {
-                prune_end_retry(tree);
+                prune_end_retry(sched, tree);
             }
             tree->retry.running = false;
             order_wakeup_plan(sched, tree);

@@ -44,6 +44,7 @@ extern const struct limit dependency_limit;      /* usher/after. */
 extern const struct limit sweep_limit;           /* usher/sweep-limit. */
 extern const struct limit user_limit;            /* A QueuePolicy's perUser. */
 extern const struct limit budget_limit;
+extern const struct limit reservation_limit;
 
 /* Call this before any workload is added.  The first row that refuses gives the reason. */
 void limits_add(struct sched *sched, const struct limit *limit);

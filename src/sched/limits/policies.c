@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "sched/quota/cohort_tree.h"
+
 struct quota_node *
 target_node(const struct sched *sched, const struct policy_target *target)
 {
@@ -35,6 +37,50 @@ target_exists(const struct sched *sched, const struct policy_target *target)
     return target->kind == TARGET_USER || target_node(sched, target);
 }
 
+const struct queue *
+queue_under(const struct sched *sched, const struct quota_node *node, atom_t name)
+{
+    const struct queue *queue = table_find(&sched->queues, NULL, name);
+    return queue && queue->spec && node_is_under(&queue->node, node) ? queue : NULL;
+}
+
+void
+describe_stray_queue(const struct sched *sched, const struct reservation *reservation, atom_t name,
+                     struct buf *message)
+{
+    const struct policy_target *target = &reservation->policy.target;
+    buf_printf(message, "spec.for: ClusterQueue %s ", name);
+    if (target_node(sched, &(struct policy_target){TARGET_CLUSTER_QUEUE, .name = name})) {
+        buf_printf(message, "is outside %s %s", target_kind_names[target->kind], target->name);
+    } else {
+        buf_add_string(message, "doesn't exist");
+    }
+}
+
+static const char *
+reservation_problem(const struct sched *sched, const struct reservation *reservation,
+                    struct buf *message)
+{
+    if (sched->now >= reservation->end) {
+        buf_printf(message, "The Reservation ended at %s", usec_format(reservation->end).text);
+        return "Ended";
+    }
+    if (reservation->flavor && !table_find(&sched->flavors, NULL, reservation->flavor)) {
+        buf_printf(message, "spec.flavor: ResourceFlavor %s doesn't exist", reservation->flavor);
+        return "FlavorNotFound";
+    }
+    /* With none of its queues, a misspelt name would turn a Reservation into maintenance. */
+    VEC_FOR_EACH (name, &reservation->queues) {
+        if (queue_under(sched, target_node(sched, &reservation->policy.target), *name)) {
+            return NULL;
+        }
+    }
+    if (reservation->queues.n) {
+        describe_stray_queue(sched, reservation, reservation->queues.items[0], message);
+    }
+    return reservation->queues.n ? "QueueNotFound" : NULL;
+}
+
 const char *
 policy_problem(const struct sched *sched, const struct policy *policy, struct buf *message)
 {
@@ -52,7 +98,14 @@ policy_problem(const struct sched *sched, const struct policy *policy, struct bu
         }
         return "TargetNotFound";
     }
-    return NULL;
+    if (policy->kind != POLICY_RESERVATION) {
+        return NULL;
+    }
+    struct buf unread = {0};
+    const char *problem =
+        reservation_problem(sched, (const void *) policy, message ? message : &unread);
+    buf_destroy(&unread);
+    return problem;
 }
 
 static int

@@ -34,7 +34,7 @@ claim_add_victim(struct claimant *claimant, struct allocation *allocation)
     }
     allocation->preempted_by = claimant->entry;
     node_invalidate_bounds(&allocation->queue->node);
-    charges_apply(&allocation->charges, LEDGER_PLANNED, -1);
+    allocation_plan(allocation, -1);
 }
 
 static void
@@ -42,7 +42,7 @@ release_victim(struct allocation *allocation)
 {
     allocation->claimed_by = NULL;
     node_invalidate_bounds(&allocation->queue->node);
-    charges_apply(&allocation->charges, LEDGER_PLANNED, 1);
+    allocation_plan(allocation, 1);
 }
 
 void

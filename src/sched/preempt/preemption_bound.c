@@ -5,6 +5,7 @@
 #include "sched/quota/ledger.h"
 #include "sched/quota/quota_request.h"
 #include "sched/quota/share.h"
+#include "sched/reservations/room.h"
 
 /* With more candidates than this in a queue, a search that stops at the first fit is cheaper. */
 #define MAX_COUNTED 256
@@ -30,6 +31,9 @@ bound_own_queue(struct sched *sched, const struct sched_entry *entry, charge_vec
 {
     struct queue *queue = entry_queue(entry);
     enum preemption_policy policy = queue->spec->within_queue;
+    if (queue_sees_grants(queue)) {
+        return false;
+    }
     net->n = 0;
     VEC_FOR_EACH (fq, &queue->node.quotas) {
         VEC_PUSH(net, (struct charge){*fq, 0, false});

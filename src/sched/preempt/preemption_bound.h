@@ -10,7 +10,8 @@
 #include "sched/state/state.h"
 
 /* Fills 'net' with a negative charge for each pair of a waiting workload's queue: all that it could
- * evict there.  Returns false if that is too much to count. */
+ * evict there.  Returns false if that is too much to count, or if a Reservation may give the
+ * workload more than the ledger shows. */
 bool bound_own_queue(struct sched *sched, const struct sched_entry *entry, charge_vec *net);
 
 /* Whether the queue may reclaim from any borrower, since 'amount' more is within its own quota. */

@@ -7,6 +7,7 @@
 #include "sched/queue/allocation.h"
 #include "sched/quota/ledger.h"
 #include "sched/quota/quota_request.h"
+#include "sched/reservations/room.h"
 
 void
 victims_lift(struct sched *sched, const victim_vec *victims)
@@ -154,7 +155,9 @@ is_candidate(const struct victim_search *search, const struct allocation *alloca
 {
     if (allocation->claimed_by || allocation->stuck || is_exempt(search, allocation) ||
         (search->preferred_stamp && allocation->preferred != search->preferred_stamp) ||
-        !is_in_the_way(search, allocation)) {
+        !is_in_the_way(search, allocation) ||
+        (allocation->queue != search->queue && !allocation->evicted &&
+         allocation_is_covered(allocation))) {
         return false;
     }
     if (!allocation->evicted && would_loop(search, allocation)) {
@@ -196,18 +199,40 @@ search_peek(struct victim_search *search, struct queue *queue)
     return source->next;
 }
 
+/* The preemptor starts once its victims have stopped, and its time limit counts from then. */
+static bool
+fits_beside_reservations(const struct victim_search *search)
+{
+    usec_t delay = 0;
+    VEC_FOR_EACH (victim, search->victims) {
+        delay = MAX(delay, victim->allocation->entry->workload.grace_period);
+    }
+    if (search->charged) {
+        charges_apply(search->charges, LEDGER_PLANNED, -1);
+    }
+    bool fits = room_for_charges(applicant_of(search->entry, search->sched->now + delay),
+                                 search->charges, LEDGER_PLANNED);
+    if (search->charged) {
+        charges_apply(search->charges, LEDGER_PLANNED, 1);
+    }
+    return fits;
+}
+
 static bool
 search_fits(const struct victim_search *search)
 {
+    bool has_reservations = search->queue->limits.calendar;
     VEC_FOR_EACH (charge, search->charges) {
         const struct flavor_quota *fq = charge->fq;
         wide_t amount = search->charged ? 0 : widen(charge->amount);
         if ((search->no_borrowing && fq->used[LEDGER_PLANNED] + amount > fq->quota) ||
-            (charge->amount && amount > ledger_available(fq, LEDGER_PLANNED))) {
+            (charge->amount && !has_reservations &&
+             amount > ledger_available(fq, LEDGER_PLANNED))) {
             return false;
         }
     }
-    return !search->topology || topology_fits(search->sched, search->topology);
+    return (!has_reservations || fits_beside_reservations(search)) &&
+           (!search->topology || topology_fits(search->sched, search->topology));
 }
 
 bool

@@ -6,6 +6,7 @@
 #include "sched/preempt/loops.h"
 #include "sched/preempt/preemption_bound.h"
 #include "sched/quota/ledger.h"
+#include "sched/reservations/room.h"
 #include "sched/state/marks.h"
 
 /* A check gives up after trying MIN_TRIES shapes, and one more for every QUEUES_PER_TRY queues.
@@ -294,7 +295,7 @@ blocked_bound_refutes(struct sched *sched, struct nomination *nomination)
         return !nomination->resume.n;
     }
     if (nomination->outcome == OUTCOME_FITS) {
-        return !charges_fit(&nomination->charges, LEDGER_PLANNED);
+        return !entry_charges_fit(sched, nomination->entry, &nomination->charges, LEDGER_PLANNED);
     }
     struct cohort_tree *tree = entry_tree(nomination->entry);
     usec_t found_at = tree->loops.found_at;

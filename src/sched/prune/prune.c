@@ -29,9 +29,9 @@ prune_start_retry(struct sched *sched, struct cohort_tree *tree)
 }
 
 void
-prune_end_retry(struct cohort_tree *tree)
+prune_end_retry(const struct sched *sched, struct cohort_tree *tree)
 {
-    reason_cache_record(tree);
+    reason_cache_record(sched, tree);
 }
 
 /* Whether a retry pass that has decided something can decide nothing more. */

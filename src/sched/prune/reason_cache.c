@@ -2,6 +2,7 @@
 
 #include "sched/quota/ledger.h"
 #include "sched/quota/quota_request.h"
+#include "sched/reservations/reservation_limit.h"
 #include "sched/state/marks.h"
 
 bool
@@ -81,7 +82,7 @@ has_plain_cause(const struct quota_request *request, const struct cohort_tree *t
 
 /* Returns false if more than the room in its quotas decides why the queue's shapes are parked. */
 static bool
-note_queue(const struct queue *queue)
+note_queue(const struct sched *sched, const struct queue *queue)
 {
     VEC_FOR_EACH (item, &queue->pending.shapes) {
         const struct shape *shape = *item;
@@ -90,7 +91,8 @@ note_queue(const struct queue *queue)
         }
         if (queue_blocks(queue) || !shape_is_parked(shape, queue) ||
             shape_park_reason(shape) != PARK_SHORT ||
-            !has_plain_cause(shape->request, queue->node.tree)) {
+            !has_plain_cause(shape->request, queue->node.tree) ||
+            !reservations_keep_reason(sched, shape)) {
             return false;
         }
         note_quota_request(shape->request);
@@ -115,7 +117,7 @@ note_child(const struct quota_node *child)
 }
 
 static bool
-record(struct quota_node *node)
+record(const struct sched *sched, struct quota_node *node)
 {
     if (reason_cache_is_valid(node)) {
         return true;
@@ -124,9 +126,9 @@ record(struct quota_node *node)
         (*fq)->prune.valid_room[LEDGER_HELD] = (*fq)->prune.valid_room[LEDGER_PLANNED] =
             (struct room_range){-4 * WIDE_UNLIMITED, 4 * WIDE_UNLIMITED};
     }
-    bool known = !node->is_queue || note_queue(node_queue(node));
+    bool known = !node->is_queue || note_queue(sched, node_queue(node));
     VEC_FOR_EACH (child, &node->children) {
-        known &= record(*child);
+        known &= record(sched, *child);
         if (known) {
             note_child(*child);
         }
@@ -135,10 +137,10 @@ record(struct quota_node *node)
 }
 
 void
-reason_cache_record(struct cohort_tree *tree)
+reason_cache_record(const struct sched *sched, struct cohort_tree *tree)
 {
     VEC_FOR_EACH (root, &tree->roots) {
-        record(*root);
+        record(sched, *root);
     }
 }
 

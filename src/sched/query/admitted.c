@@ -4,7 +4,7 @@
 #include "sched/objects.h"
 #include "sched/preempt/claim.h"
 #include "sched/queue/allocation.h"
-#include "sched/quota/ledger.h"
+#include "sched/reservations/room.h"
 
 static void
 set_claims_on_nodes(struct sched *sched, void (*set)(struct topo *, struct topo_charge *))
@@ -55,7 +55,9 @@ sched_can_regrow(struct sched *sched, const struct sched_entry *entry, const str
         charge->amount -= charges_find(&entry->allocation->charges, charge->fq)->amount;
         charge->amount = MAX(charge->amount, 0);
     }
-    bool fits = charges_fit(&growth, LEDGER_PLANNED) && charges_fit(&growth, LEDGER_HELD);
+    struct applicant applicant = {entry->allocation->queue, entry->allocation->ends_at};
+    bool fits = room_for_charges(applicant, &growth, LEDGER_PLANNED) &&
+                room_for_charges(applicant, &growth, LEDGER_HELD);
     VEC_DESTROY(&growth);
     return fits;
 }
@@ -77,7 +79,8 @@ sched_is_overdrawn(struct sched *sched, const struct sched_entry *entry)
     sched_refresh(sched);
     claims_measure_gaps(entry->allocation->queue->node.tree);
     VEC_FOR_EACH (charge, &entry->allocation->charges) {
-        if (charge->amount && ledger_available(charge->fq, LEDGER_HELD) < 0) {
+        if (charge->amount && ledger_available(charge->fq, LEDGER_HELD) < 0 &&
+            !room_is_excused(sched, charge->fq)) {
             return true;
         }
     }

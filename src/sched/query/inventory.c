@@ -6,6 +6,7 @@
 #include "sched/quota/ledger.h"
 #include "sched/quota/quota_request.h"
 #include "sched/quota/share.h"
+#include "sched/reservations/room.h"
 
 static struct quota
 own_quota(const struct flavor_quota *fq)
@@ -197,8 +198,7 @@ add_flavor(const struct quota_request *request, const struct need *need, size_t 
     for (size_t i = 0; i < need->n_items; i++) {
         const struct need_item *item = &request->items.items[need->first_item + i];
         const struct flavor_quota *fq = need_quota(need, flavor, item);
-        wide_t available =
-            MIN(ledger_available(fq, LEDGER_HELD), ledger_available(fq, LEDGER_PLANNED));
+        wide_t available = MIN(room_in_quota(fq, LEDGER_HELD), room_in_quota(fq, LEDGER_PLANNED));
         add_need(needs, (struct inventory_need){
                             .flavor = fq->flavor,
                             .resource = fq->resource,

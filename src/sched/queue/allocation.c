@@ -9,6 +9,7 @@
 #include "sched/quota/cohort_tree.h"
 #include "sched/quota/ledger.h"
 #include "sched/quota/quota_request.h"
+#include "sched/reservations/tally.h"
 #include "sched/state/marks.h"
 
 int64_t
@@ -226,6 +227,23 @@ charge(struct sched *sched, struct allocation *allocation, int sign)
     tree_wake(sched, node->tree);
 }
 
+/* A claim counts as if it had been met at once.  It is checked again when it is. */
+static usec_t
+find_end(const struct sched *sched, const struct allocation *allocation)
+{
+    const struct sched_workload *workload = &allocation->entry->workload;
+    const struct cluster_queue *spec = allocation->queue->spec;
+    if (allocation->is_claim) {
+        usec_t limit = queue_known_time_limit(allocation->queue, workload);
+        return limit ? workload->claim->expires - sched->policy->claim_timeout + limit : USEC_NEVER;
+    }
+    if (!workload->time_limit || (!workload->admitted_at && spec && spec->checks.n)) {
+        return USEC_NEVER;
+    }
+    return (workload->admitted_at ? workload->admitted_at : workload->reserved_at) +
+           workload->time_limit;
+}
+
 static void
 read_state(const struct sched *sched, struct allocation *allocation)
 {
@@ -234,6 +252,8 @@ read_state(const struct sched *sched, struct allocation *allocation)
     atom_set(&allocation->sweep, workload->rules ? workload->rules->sweep : NULL);
     allocation->reserved_at = allocation->is_claim ? USEC_NEVER : workload->reserved_at;
     allocation->evicted = !allocation->is_claim && workload->evicted;
+    allocation->stopping = allocation->evicted || workload->ending;
+    allocation->ends_at = find_end(sched, allocation);
     allocation->admitted = !allocation->is_claim && workload->admitted_at;
     allocation->ready = workload->pods_ready;
     allocation->demoted = budgets_demote(sched, allocation);
@@ -336,15 +356,22 @@ allocation_recharge(struct sched *sched, struct allocation *allocation)
 }
 
 void
+allocation_plan(const struct allocation *allocation, int sign)
+{
+    charges_apply(&allocation->charges, LEDGER_PLANNED, sign);
+    tally_plan(allocation, sign);
+}
+
+void
 allocation_lift(struct sched *sched, struct allocation *allocation)
 {
-    charges_apply(&allocation->charges, LEDGER_PLANNED, -1);
+    allocation_plan(allocation, -1);
     topo_lift(sched->topo, allocation->node_charge);
 }
 
 void
 allocation_restore(struct sched *sched, struct allocation *allocation)
 {
-    charges_apply(&allocation->charges, LEDGER_PLANNED, 1);
+    allocation_plan(allocation, 1);
     topo_restore(sched->topo, allocation->node_charge);
 }

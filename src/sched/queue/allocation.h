@@ -42,6 +42,9 @@ void allocations_join_limits(struct sched *sched, struct queue *queue);
 int allocations_compare(const struct allocation *a, const struct allocation *b);
 void allocations_sort(struct queue *queue);
 
+/* Takes an allocation out of PLANNED ('sign' -1) while it lasts, or puts it back (1). */
+void allocation_plan(const struct allocation *allocation, int sign);
+
 /* These take an allocation out of PLANNED and off its nodes, and put it back, to ask "what if". */
 void allocation_lift(struct sched *sched, struct allocation *allocation);
 void allocation_restore(struct sched *sched, struct allocation *allocation);

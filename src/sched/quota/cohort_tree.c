@@ -320,6 +320,7 @@ inherit(struct sched *sched, struct quota_node *node)
         fq->has_topology = flavor && flavor->topology;
         fq->root = parent ? fq->parent->root : fq;
         fq->capacity = parent ? MIN(fq->guaranteed + fq->parent->capacity, fq->maximum) : fq->quota;
+        fq->own_capacity = fq->capacity;
     }
     share_prepare(node);
 
@@ -376,7 +377,7 @@ queue_capacity(const struct quota_node *queue, atom_t resource)
 {
     wide_t capacity = 0;
     VEC_FOR_EACH (fq, &queue->quotas) {
-        capacity += (*fq)->resource == resource && (*fq)->listed ? (*fq)->capacity : 0;
+        capacity += (*fq)->resource == resource && (*fq)->listed ? (*fq)->own_capacity : 0;
     }
     return in_units(resource, capacity);
 }

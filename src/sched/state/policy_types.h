@@ -10,8 +10,10 @@
 struct queue_limits {
     policy_vec policies[N_POLICY_KINDS]; /* Those in force over the ClusterQueue, by name. */
     VEC(struct budget_account *) budgets;
-    uint64_t hash; /* Of the policies, and of which Budgets are spent. */
-    bool changed;  /* The last refresh changed 'hash'. */
+    struct calendar *calendar; /* NULL unless a Reservation is in force under the same root. */
+    uint64_t calendar_hash;    /* Of those Reservations, and of which have begun. */
+    uint64_t hash;             /* Of the policies, and of which Budgets are spent. */
+    bool changed;              /* The last refresh changed 'hash'. */
 };
 
 /* What the limits tell a shape's workloads from others by.  Workloads whose hashes collided could
@@ -35,6 +37,13 @@ struct sched_budgets {
     bool asking_others;    /* See limits/demotion.c. */
 };
 
+/* See reservations/calendar.h. */
+struct sched_reservations {
+    VEC(struct calendar *) calendars;
+    usec_t linked_at, relink_at; /* The calendars are right from the first until the second. */
+    usec_t retry_at;             /* When a waiting workload comes to reach another period. */
+};
+
 /* See limits/limit_table.h. */
 struct sched_limits {
     VEC(struct limit_row) rows;
@@ -48,4 +57,5 @@ struct sched_limits {
     struct table users;  /* struct user_usage, by (QueuePolicy, user). */
     struct table sweeps; /* struct sweep, by (namespace, name). */
     struct sched_budgets budgets;
+    struct sched_reservations reservations;
 };

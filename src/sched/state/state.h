@@ -25,12 +25,13 @@
 struct flavor_quota {
     struct flavor_quota *parent;
     struct quota_node *node;
-    wide_t used[2];    /* By ledger. */
-    wide_t guaranteed; /* The part of 'quota' that is not lent. */
-    wide_t maximum;    /* 'quota' plus the borrowing limit. */
-    wide_t quota;      /* The node's nominal quota, plus what its children lend. */
-    wide_t capacity;   /* The most that the node could use if nobody else used anything. */
-    wide_t scratch;    /* 0 between operations. */
+    wide_t used[2];      /* By ledger. */
+    wide_t guaranteed;   /* The part of 'quota' that is not lent. */
+    wide_t maximum;      /* 'quota' plus the borrowing limit. */
+    wide_t quota;        /* The node's nominal quota, plus what its children lend. */
+    wide_t capacity;     /* The most that the node could use if nobody else used anything. */
+    wide_t own_capacity; /* The same without what a Reservation, present or coming, grants. */
+    wide_t scratch;      /* 0 between operations. */
     atom_t flavor, resource;
     double lendable; /* The parent's capacity for this resource, over all flavors. */
 
@@ -46,6 +47,7 @@ struct flavor_quota {
     size_t n_charges;   /* In a ClusterQueue: the allocations that keep this struct alive. */
     wide_t admitted;    /* In a ClusterQueue: the usage whose admission checks have passed. */
 
+    struct reserved_pair *reserved; /* See reservations/calendar.h.  Usually NULL. */
     struct quota_prune prune;
 };
 
@@ -218,9 +220,11 @@ struct allocation {
     int32_t priority;
     bool demoted; /* See limits/budget_limit.h. */
     bool evicted, admitted, ready;
+    bool stopping; /* It is evicted, or over. */
     bool is_claim;
     bool stuck; /* It outlasted the claim that evicted it, so no other claim counts on it. */
     usec_t reserved_at;
+    usec_t ends_at;       /* When its time limit ends, or USEC_NEVER if that is not known. */
     usec_t awaited_until; /* When the last claim on it expires, or would have.  0 without one. */
     struct claimant *claimed_by;
     const struct sched_entry *preempted_by; /* Stays set after that workload's claim has ended. */
@@ -329,6 +333,16 @@ static inline bool
 queue_blocks(const struct queue *queue)
 {
     return queue->spec->strict_fifo || queue->spec->backfill;
+}
+
+/* The time limit that a waiting workload would get in 'queue'.  It is 0 if there is none, or if it
+ * counts from when admission checks pass, so that the end is unknown. */
+static inline usec_t
+queue_known_time_limit(const struct queue *queue, const struct sched_workload *workload)
+{
+    return !queue->spec || queue->spec->checks.n
+               ? 0
+               : cluster_queue_time_limit(queue->spec, workload->time_limit);
 }
 
 static inline struct sched_entry *

@@ -50,6 +50,19 @@ on_claim(void *aux, void *owner, const struct claim *claim, const struct sched_v
 }
 
 static void
+on_evict(void *aux, void *owner, const struct reservation *reservation)
+{
+    struct harness *harness = aux;
+    struct test_job *job = owner;
+    job->workload.evicted = job->unconfirmed = true;
+    job->n_evictions++;
+    atom_set(&job->eviction_reason, "Reservation");
+    atom_set(&job->eviction_message, reservation->policy.meta.name);
+    harness->n_evictions++;
+    harness->n_decisions++;
+}
+
+static void
 on_waits(void *aux, void *owner)
 {
     ((struct harness *) aux)->n_waits++;
@@ -71,6 +84,7 @@ on_local_changed(void *aux, atom_t namespace UNUSED, atom_t name)
 static const struct sched_listener listener = {
     .admit = on_admit,
     .claim = on_claim,
+    .evict = on_evict,
     .waits = on_waits,
     .cluster_queue_changed = on_changed,
     .local_queue_changed = on_local_changed,
