@@ -100,7 +100,8 @@ allows_pair(struct sched *sched, const struct sched_entry *entry, struct flavor_
     for (const struct budget_account *account; (account = walk_next(&walk));) {
         const struct account_resource *resource = counting(account, fq);
         if (!resource || !resource->spending.spent_at ||
-            (account->budget->demote && demotion_allows(sched, fq, amount))) {
+            (account->budget->demote &&
+             demotion_allows(sched, entry->shape->request, fq, amount))) {
             continue;
         }
         add_spent(sched, account, &resource->spending, reason);

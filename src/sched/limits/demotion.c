@@ -15,9 +15,10 @@ amount_wanted(const struct shape *shape, const struct flavor_quota *fq)
             size_t flavor = (size_t) __builtin_ctzll(left);
             for (size_t i = need->first_item; i < need->first_item + need->n_items; i++) {
                 const struct need_item *item = &request->items.items[i];
-                if (need_quota(need, flavor, item) == fq &&
+                int64_t amount = need_amount(item, request_smallest_count(request));
+                if (amount && need_quota(need, flavor, item) == fq &&
                     need_is_within_capacity(request, need, flavor)) {
-                    return need_amount(item, request_smallest_count(request));
+                    return amount;
                 }
             }
         }
@@ -51,12 +52,51 @@ loses_room(const struct flavor_quota *other, struct flavor_quota *fq, int64_t am
     return after < before;
 }
 
+static bool
+need_is_free(const struct quota_request *request, const struct need *need, size_t flavor)
+{
+    for (size_t i = need->first_item; i < need->first_item + need->n_items; i++) {
+        const struct need_item *item = &request->items.items[i];
+        struct flavor_quota *fq = need_quota(need, flavor, item);
+        struct need_item total =
+            need->n_flavors == 1 ? request_total(request, fq->resource) : *item;
+        int64_t amount = need_amount(&total, request_smallest_count(request));
+        if (amount && widen(amount) > ledger_available(fq, LEDGER_PLANNED)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Whether all that 'request' needs is free, with some need met in 'flavor'. */
+static bool
+request_is_free(const struct quota_request *request, atom_t flavor)
+{
+    bool free_in_flavor = false;
+    VEC_FOR_EACH (need, &request->needs) {
+        bool free_in_any = false;
+        for (uint64_t left = need->eligible; left; left &= left - 1) {
+            size_t index = (size_t) __builtin_ctzll(left);
+            if (need_is_free(request, need, index)) {
+                free_in_any = true;
+                free_in_flavor |= need->group->flavors.items[index].flavor == flavor;
+            }
+        }
+        if (!free_in_any) {
+            return false;
+        }
+    }
+    return free_in_flavor;
+}
+
 bool
-demotion_allows(struct sched *sched, struct flavor_quota *fq, int64_t amount)
+demotion_allows(struct sched *sched, const struct quota_request *request, struct flavor_quota *fq,
+                int64_t amount)
 {
     /* While others are asked what they want, those that are demoted too want nothing. */
     bool *asking_others = &sched->limits.budgets.asking_others;
-    if (*asking_others || widen(amount) > ledger_available(fq, LEDGER_PLANNED)) {
+    if (*asking_others || widen(amount) > ledger_available(fq, LEDGER_PLANNED) ||
+        !request_is_free(request, fq->flavor)) {
         return false;
     }
     struct cohort_tree *tree = fq->node->tree;
