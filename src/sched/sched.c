@@ -36,6 +36,7 @@ sched_create(const struct sched_policy *policy, const struct sched_listener *lis
     list_init(&sched->claims.unrestored);
     list_init(&sched->claims.invalid);
     list_init(&sched->evicted);
+    list_init(&sched->limits.heads);
     list_init(&sched->changes.entries);
     list_init(&sched->changes.nodes);
     list_init(&sched->changes.local_queues);

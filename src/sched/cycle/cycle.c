@@ -2,6 +2,7 @@
 
 #include "backfill.h"
 #include "decide.h"
+#include "limited_heads.h"
 #include "sched/assign/nomination.h"
 #include "sched/assign/set_aside.h"
 #include "sched/limits/limit_table.h"
@@ -109,6 +110,7 @@ park(struct sched *sched, struct queue *queue, enum park_reason reason, uint64_t
     } else if (queue_blocks(queue) && shape->unreservable != shape->parked) {
         queue->cycle.untried = false;
         queue->cycle.blocked_head = queue->head.outcome != OUTCOME_NO_FIT;
+        limited_heads_note(sched, queue, shape);
     }
 }
 
@@ -210,6 +212,7 @@ await_victim(struct sched *sched, struct queue *queue, const struct allocation *
     if (!try_backfill(sched, queue)) {
         mark_park_reason(sched, queue, queue->head.entry->shape, PARK_BEHIND_VICTIM, 0);
         tree_wake_at(sched, queue->node.tree, victim->awaited_until);
+        limited_heads_note(sched, queue, queue->head.entry->shape);
         queue->cycle.untried = queue->cycle.blocked_head = false;
     }
 }

@@ -1,6 +1,7 @@
 #include "retry_pass.h"
 
 #include "claim_review.h"
+#include "limited_heads.h"
 #include "order_wakeup.h"
 #include "sched/preempt/claim.h"
 #include "sched/prune/prune.h"
@@ -62,5 +63,8 @@ retry_passes_end(struct sched *sched)
             order_wakeup_plan(sched, tree);
             list_remove(link);
         }
+    }
+    if (list_is_empty(&sched->busy)) {
+        limited_heads_review(sched);
     }
 }

@@ -154,6 +154,10 @@ limits_allow_nomination(struct sched *sched, const struct nomination *nomination
 void
 limits_count(struct sched *sched, const struct allocation *allocation, int sign)
 {
+    if (sign > 0 && allocation->queue->node.tree) {
+        uint64_t n = allocation->queue->node.tree->cycle.last_charge = ++sched->limits.n_charges;
+        sched->limits.last_sweep_charge = allocation->sweep ? n : sched->limits.last_sweep_charge;
+    }
     VEC_FOR_EACH (row, &sched->limits.rows) {
         if (row->limit->count) {
             row->limit->count(sched, allocation, sign);

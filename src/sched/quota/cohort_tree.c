@@ -122,6 +122,7 @@ node_destroy(struct sched *sched, struct quota_node *node)
         struct queue *queue = node_queue(node);
         nomination_destroy(&queue->head);
         VEC_DESTROY(&queue->cycle.cursor);
+        list_remove(&queue->cycle.limited_head.link);
         VEC_DESTROY(&queue->pending.shapes);
         VEC_DESTROY(&queue->allocations);
         VEC_DESTROY(&queue->spec_quotas);

@@ -53,6 +53,10 @@ struct sched_limits {
     bool linked;                           /* Some policy exists, or did at the last refresh. */
     struct table unreported; /* By (kind, name): policies whose status may have changed. */
 
+    /* See cycle/limited_heads.h.  The charges are the admissions and claims so far. */
+    struct list heads;
+    uint64_t n_charges, n_charges_reviewed, last_sweep_charge;
+
     size_t n_unready;    /* The admitted workloads whose pods are not ready. */
     struct table users;  /* struct user_usage, by (QueuePolicy, user). */
     struct table sweeps; /* struct sweep, by (namespace, name). */

@@ -90,6 +90,13 @@ struct victim_source {
 };
 
 /* A ClusterQueue's part in the cycles of a retry pass. */
+/* See cycle/limited_heads.h. */
+struct limited_head {
+    const struct shape *shape; /* Only a key: it may have been freed. */
+    bool in_sweep;
+    struct list link;
+};
+
 struct queue_cycle {
     bool untried;          /* The queue may have a head that has not been tried. */
     bool blocked_head;     /* Its StrictFIFO or backfill head is parked, but joins every cycle. */
@@ -100,6 +107,7 @@ struct queue_cycle {
     flavor_vec cursor;     /* If 'n_resumes': where the next scan of flavors starts. */
     uint64_t backfilled;   /* The last retry pass in which nothing more could pass its head. */
     usec_t reserved_until; /* The time of that head's backfill reservation. */
+    struct limited_head limited_head;
 };
 
 struct tree_cycle {
@@ -109,6 +117,7 @@ struct tree_cycle {
     bool untried;         /* This cycle had a head that had not been tried. */
     charge_vec set_aside; /* See assign/set_aside.h. */
     VEC(struct topo_charge *) set_aside_nodes;
+    uint64_t last_charge; /* The limits' 'n_charges' after the last one in this tree. */
 };
 
 struct sched_cycle {
