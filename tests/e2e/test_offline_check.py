@@ -47,7 +47,7 @@ def policy(kind, text, target="{kind: ClusterQueue, name: q}"):
     return written.replace(HEAD, "apiVersion: policy.usher/v1\n")
 
 
-WINDOW = "start: 2099-01-05T09:00:00+01:00, duration: 1w"
+WINDOW = "start: '2099-01-05T09:00:00+01:00', duration: 1w"
 FLAVOR = obj("ResourceFlavor", "f")
 
 # Each marks the line to blame with "#!" and a part of the message.
@@ -84,7 +84,7 @@ REFUSED = [
     policy("Budget", "hours: {cpu: 1}, period: month #! did you mean Month?"),
     policy("Budget", "hours: {cpu: 5h} #! must be a quantity"),
     policy("Budget", "hours: {cpu: -0.5} #! greater than or equal to 0"),
-    policy("Reservation", "start: 2099-01-05T09:00:00, duration: 1h #! with its offset"),
+    policy("Reservation", "start: '2099-01-05T09:00:00', duration: 1h #! with its offset"),
     policy("Reservation", f"{WINDOW}, resources: {{cpu: 0}} #! greater than 0"),
     policy("Reservation", f"{WINDOW}, resources: {{}} #! at least 1"),
     policy("Reservation", f"{WINDOW}, reason: {'a' * 257} #! at most 256"),

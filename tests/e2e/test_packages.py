@@ -174,7 +174,8 @@ def test_the_openshift_overlay_narrows_the_daemon_and_every_job_webhook_alike():
     assert config == config_of(kustomize("default"))
     for entry in webhook_entries(rendered):
         groups = {group for rule in entry["rules"] for group in rule["apiGroups"]}
-        assert groups == {"kueue.x-k8s.io"} or entry["namespaceSelector"] == managed, entry["name"]
+        is_own = groups <= {"kueue.x-k8s.io", "policy.usher"}
+        assert is_own or entry["namespaceSelector"] == managed, entry["name"]
     assert not {"runAsUser", "fsGroup"} & pod_of(rendered)["spec"]["securityContext"].keys()
 
 
