@@ -11,6 +11,7 @@
 #include "control/reconcile/evict.h"
 #include "control/reconcile/lost_workloads.h"
 #include "control/reconcile/queue_job.h"
+#include "control/top/top_requests.h"
 #include "control/workload/child_jobs.h"
 #include "modules.h"
 #include "shadow.h"
@@ -232,6 +233,7 @@ control_create(struct kube_client *client, const struct config *config)
     creation_failures_create(records);
     job_history_create(records);
     dependencies_create(records);
+    top_requests_create(records);
     past_runtimes_subscribe(records->job_history, control->estimates);
     control->postgres = postgres_create(&control->runtime, records->job_history);
     pod_groups_init(&control->groups, &control->pod_index);
@@ -269,6 +271,7 @@ control_destroy(struct control *control)
     estimates_destroy(control->estimates);
     reconciler_destroy(&control->reconciler);
     dependencies_destroy(control->records.dependencies);
+    top_requests_destroy(control->records.top_requests);
     postgres_destroy(control->postgres);
     job_history_destroy(control->records.job_history);
     failed_nodes_destroy(control->failed_nodes);

@@ -111,6 +111,18 @@ check_group(const struct field *root)
 }
 
 static void
+check_not_after_own_group(const struct field *root)
+{
+    struct job_rules_error error;
+    const struct job_rules *rules = job_rules_read(root->json, &error);
+    if (rules && VEC_FIND(&rules->after, job, atom_find(pod_group_name(root->json)))) {
+        struct field after = FIELD_ANNOTATION(root, ANNOTATION_AFTER);
+        field_fail(&after, FIELD_INVALID, "a pod cannot wait for its own group");
+    }
+    rc_unref(rules);
+}
+
+static void
 check_pod(const struct field *root, const void *aux)
 {
     const struct job_context *context = aux;
@@ -120,6 +132,7 @@ check_pod(const struct field *root, const void *aux)
     }
     job_check_metadata(root);
     check_group(root);
+    check_not_after_own_group(root);
     if (context->topology_aware) {
         /* The size of its pod set is not known from one pod. */
         struct job_template template = {.template = root->json, .count = INT32_MAX};

@@ -16,7 +16,8 @@ top_request_read(const cJSON *object)
     char *time_text = xstrndup(text, (size_t) (space - text));
     usec_t time = usec_parse(time_text);
     free(time_text);
-    return MAX(time, 0);
+    /* A request that usher/place cannot repeat could never count as answered. */
+    return time > 0 && usec_parse(usec_format_micro(time).text) == time ? time : 0;
 }
 
 char *

@@ -143,7 +143,7 @@ BUGS = [
     Bug("stamp-not-kept", "control/reconcile/workload_spec.c",
         "usec_format_micro(record->queued_at)", "usec_format(record->queued_at)",
         OBSERVER, "law 7, .* lost its place"),
-    Bug("order-by-whole-seconds", "control/reconcile/sched_sync.c",
+    Bug("order-by-whole-seconds", "control/top/places.c",
         "return record->workload->queued_at ?", "return false ?",
         OBSERVER, "law 7, .* overtook"),
     Bug("successor-revokes-all", "control/leader_handover.c",

@@ -5,11 +5,14 @@
 #include "cli/output/term.h"
 #include "job_columns.h"
 #include "list_watch.h"
+#include "sweep_rows.h"
 
 enum {
     FLAG_LOCAL_QUEUE = N_LIST_FLAGS,
     FLAG_USER,
     FLAG_MINE,
+    FLAG_SWEEP,
+    FLAG_UNFOLD,
     FLAG_LIMIT,
 };
 
@@ -25,6 +28,8 @@ static const struct flag flags[] = {
     [FLAG_LOCAL_QUEUE] = {"localqueue", "LOCALQUEUE", "Only those that were sent to it", false},
     [FLAG_USER] = USER_FLAG,
     [FLAG_MINE] = MINE_FLAG,
+    [FLAG_SWEEP] = {"sweep", "SWEEP", "Only the jobs of this sweep, each in its own row", false},
+    [FLAG_UNFOLD] = {"unfold", NULL, "A row for each job of a sweep, not one for all", false},
     [FLAG_LIMIT] = {"limit", "N", "Only the first N", false},
 };
 
@@ -52,7 +57,7 @@ fetch_view(const struct listing *listing, const char *view, const char *const *q
 }
 
 static bool
-fetch(const struct listing *listing, int64_t limit, struct snapshot *snapshot)
+fetch_first(const struct listing *listing, int64_t limit, struct snapshot *snapshot)
 {
     const char *const *values = listing->values;
     bool needs_reasons =
@@ -60,8 +65,21 @@ fetch(const struct listing *listing, int64_t limit, struct snapshot *snapshot)
     return fetch_view(listing, job_list_of(listing)->view,
                       STRINGS("clusterQueue", values[FLAG_CLUSTER_QUEUE], "localQueue",
                               values[FLAG_LOCAL_QUEUE], "user", values[FLAG_USER], "mine",
-                              values[FLAG_MINE], "reasons", needs_reasons ? NULL : "false"),
+                              values[FLAG_MINE], "sweep", values[FLAG_SWEEP], "reasons",
+                              needs_reasons ? NULL : "false"),
                       limit, snapshot);
+}
+
+/* A sweep's row counts all its jobs, also those that the limit would leave off. */
+static bool
+fetch(const struct listing *listing, int64_t limit, struct snapshot *snapshot)
+{
+    bool fetched = fetch_first(listing, limit, snapshot);
+    if (fetched && snapshot->n_more && listing->type->fold && sweep_rows_present(&snapshot->rows)) {
+        snapshot_destroy(snapshot);
+        return fetch_first(listing, INT64_MAX, snapshot);
+    }
+    return fetched;
 }
 
 static bool
@@ -109,7 +127,8 @@ print_empty_note(const struct listing *listing, const cJSON *view)
 {
     const char *const *values = listing->values;
     bool filtered = values[FLAG_CLUSTER_QUEUE] || values[FLAG_LOCAL_QUEUE] ||
-                    values[FLAG_SELECTOR] || values[FLAG_USER] || values[FLAG_MINE];
+                    values[FLAG_SELECTOR] || values[FLAG_USER] || values[FLAG_MINE] ||
+                    values[FLAG_SWEEP];
     struct buf note = {0};
     buf_printf(&note, "Nothing %s%s", filtered ? "that matches " : "", job_list_of(listing)->verb);
     if (!values[FLAG_ALL]) {
@@ -153,6 +172,14 @@ print_notes(const struct listing *listing, const struct snapshot *snapshot)
     }
 }
 
+/* Only a table for people is folded.  A watch reports single jobs. */
+static bool
+folds_sweeps(const char *const *values)
+{
+    return str_equal(str_or(values[FLAG_OUTPUT], "wide"), "wide") && !values[FLAG_SWEEP] &&
+           !values[FLAG_UNFOLD] && !values[FLAG_WATCH];
+}
+
 static int
 show(struct remote *remote, const char *const *values, struct job_list list)
 {
@@ -164,8 +191,10 @@ show(struct remote *remote, const char *const *values, struct job_list list)
     if (status) {
         return status;
     }
-    list.type = (struct list_type){job_sort_fields, list.type.watched, fetch,      fetch_named,
-                                   add_headers,     add_rows,          print_view, print_notes};
+    list.type = (struct list_type){
+        job_sort_fields, list.type.watched, fetch,
+        fetch_named,     add_headers,       add_rows,
+        print_view,      print_notes,       folds_sweeps(values) ? sweep_rows_fold : NULL};
     return list_run(&list.type, remote, values, limit);
 }
 

@@ -49,6 +49,9 @@ sort_and_cut(const struct listing *listing, struct snapshot *snapshot)
 {
     row_texts *rows = &snapshot->rows;
     sort_order_apply(&listing->order, snapshot->view, rows);
+    if (listing->type->fold) {
+        listing->type->fold(rows);
+    }
     for (; (int64_t) rows->n > listing->limit; snapshot->n_more++) {
         free(rows->items[--rows->n]);
     }

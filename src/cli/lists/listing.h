@@ -69,6 +69,9 @@ struct list_type {
 
     /* Prints remarks on the whole list to standard error. */
     void (*print_notes)(const struct listing *listing, const struct snapshot *snapshot);
+
+    /* Optional.  Merges rows of the sorted list, before the limit cuts it. */
+    void (*fold)(row_texts *rows);
 };
 
 /* Reads the flags of a listing whose first four members are set.  Returns an exit status.  Destroy

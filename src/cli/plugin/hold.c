@@ -6,13 +6,10 @@
 #include <string.h>
 
 #include "cli/output/term.h"
-#include "row_object.h"
+#include "job_target.h"
 #include "selection.h"
 #include "usher/base/clock.h"
-#include "usher/jobs/queued_pod.h"
 #include "usher/model/names.h"
-
-#define POLL_INTERVAL (200 * USEC_MS)
 
 enum {
     FLAG_SELECTOR = N_REMOTE_FLAGS,
@@ -28,140 +25,54 @@ static const struct flag flags[] = {
     [FLAG_TIMEOUT] = {"timeout", "DURATION", "How long to wait for each job. Default: 5m", false},
 };
 
-struct hold_target {
-    struct remote *remote;
-    usec_t deadline;
-    char *name;          /* As kubectl prints it, like "job.batch/train". */
-    struct buf job_path; /* Empty if there is no job of a kind that Usher runs. */
-    struct buf workload_path;
-    bool is_plain_pod;
-    const struct workload *workload; /* As last read.  NULL if there is none yet. */
-};
-
-typedef bool action_fn(struct hold_target *target);
+typedef bool action_fn(struct job_target *target);
 
 static bool
-read_workload(struct hold_target *target)
+set_active(struct job_target *target, bool active)
 {
-    cJSON *json = remote_call(target->remote, KUBE_GET, target->workload_path.data, NULL);
-    rc_unref(target->workload);
-    target->workload = json ? workload_decode(json) : NULL;
-    json_free(json);
-    return target->workload || target->remote->status == 404;
-}
-
-static void
-add_path(const struct row_object *object, struct buf *path)
-{
-    kube_path(&object->resource, object->namespace, object->name, NULL, path);
-}
-
-static void
-target_init(struct hold_target *target, struct remote *remote, const cJSON *row)
-{
-    *target = (struct hold_target){.remote = remote};
-    struct row_object object;
-    row_object_init_workload(&object, row);
-    add_path(&object, &target->workload_path);
-
-    const char *pod = json_string(row, "job.pod"); /* A group is held through one of its pods. */
-    if (pod) {
-        row_object_init_pod(&object, row, pod);
-    } else {
-        row_object_init(&object, row);
-    }
-    target->is_plain_pod = !pod && str_equal(object.resource.kind, pod_kind.kind);
-    if (!str_equal(object.resource.group, KUEUE_GROUP)) {
-        add_path(&object, &target->job_path);
-    }
-    target->name = row_object_name(&object);
-}
-
-static void
-target_destroy(struct hold_target *target)
-{
-    rc_unref(target->workload);
-    buf_destroy(&target->workload_path);
-    buf_destroy(&target->job_path);
-    free(target->name);
-}
-
-/* Sets 'key' of 'map' in the object at 'path' to 'value', which it frees. */
-static bool
-patch(struct hold_target *target, const struct buf *path, const char *map, const char *key,
-      cJSON *value)
-{
-    cJSON *body = json_new_object();
-    json_add(json_ensure(body, map), key, value);
-    cJSON *reply = remote_call(target->remote, KUBE_MERGE_PATCH, path->data, body);
-    json_free(reply);
-    json_free(body);
-    return !target->remote->error;
+    return job_target_patch(target, &target->workload_path, "spec", "active",
+                            json_add_bool(NULL, NULL, active));
 }
 
 static bool
-set_active(struct hold_target *target, bool active)
-{
-    return patch(target, &target->workload_path, "spec", "active",
-                 json_add_bool(NULL, NULL, active));
-}
-
-static bool
-set_hold(struct hold_target *target, bool hold)
+set_hold(struct job_target *target, bool hold)
 {
     if (!target->job_path.length) {
         return set_active(target, !hold);
     }
-    return patch(target, &target->job_path, "metadata.annotations", ANNOTATION_HOLD,
-                 hold ? json_add_string(NULL, NULL, "true") : json_add_null(NULL, NULL));
-}
-
-/* Polls until the Workload is gone or 'is_done'.  'otherwise' describes the state after a
- * timeout. */
-static bool
-await(struct hold_target *target, bool (*is_done)(const struct workload *), const char *otherwise)
-{
-    while (read_workload(target)) {
-        if (!target->workload || is_done(target->workload)) {
-            return true;
-        }
-        if (clock_monotonic() >= target->deadline) {
-            remote_set_error(target->remote, "timed out: %s %s", target->name, otherwise);
-            return false;
-        }
-        remote_sleep(target->remote, POLL_INTERVAL);
-    }
-    return false;
+    return job_target_patch(target, &target->job_path, "metadata.annotations", ANNOTATION_HOLD,
+                            hold ? json_add_string(NULL, NULL, "true") : json_add_null(NULL, NULL));
 }
 
 static bool
-is_held(const struct workload *workload)
+is_held(const struct job_target *target)
 {
-    return workload->held;
+    return target->workload->held;
 }
 
 static bool
-is_released(const struct workload *workload)
+is_released(const struct job_target *target)
 {
-    return !workload->held;
+    return !target->workload->held;
 }
 
 static bool
-has_stopped(const struct workload *workload)
+has_stopped(const struct job_target *target)
 {
+    const struct workload *workload = target->workload;
     return !workload->admission &&
            (!workload->active || condition_if_true(&workload->conditions, WORKLOAD_FINISHED));
 }
 
 /* Usher takes three writes to deactivate a Workload, and only the last says why. */
 static bool
-is_settled(const struct workload *workload)
+is_settled(const struct job_target *target)
 {
-    return !condition_if_true(&workload->conditions, WORKLOAD_DEACTIVATION_TARGET);
+    return !condition_if_true(&target->workload->conditions, WORKLOAD_DEACTIVATION_TARGET);
 }
 
 static bool
-report(const struct hold_target *target, const char *outcome)
+report(const struct job_target *target, const char *outcome)
 {
     term_line(stdout, "%s %s", target->name, outcome);
     fflush(stdout);
@@ -169,14 +80,14 @@ report(const struct hold_target *target, const char *outcome)
 }
 
 static bool
-hold(struct hold_target *target)
+hold(struct job_target *target)
 {
     return set_hold(target, true) && report(target, "held");
 }
 
 /* Sets spec.active on a Workload that was deactivated by something other than a hold. */
 static bool
-reactivate(struct hold_target *target)
+reactivate(struct job_target *target)
 {
     if (set_active(target, true)) {
         return true;
@@ -196,9 +107,9 @@ reactivate(struct hold_target *target)
 }
 
 static bool
-resume(struct hold_target *target)
+resume(struct job_target *target)
 {
-    if (!await(target, is_settled, "is still being deactivated")) {
+    if (!job_target_await(target, is_settled, "is still being deactivated")) {
         return false;
     }
     bool was_active = target->workload && target->workload->active && !target->workload->held;
@@ -206,10 +117,11 @@ resume(struct hold_target *target)
     /* To undo a deactivation at a limit without an admin's rights, hold the job first: the hold
      * replaces the limit as the cause, and lifting the hold then reactivates the Workload. */
     if (target->job_path.length && target->workload && workload_is_past_limit(target->workload) &&
-        !(set_hold(target, true) && await(target, is_held, "is held; try again"))) {
+        !(set_hold(target, true) && job_target_await(target, is_held, "is held; try again"))) {
         return false;
     }
-    if (!set_hold(target, false) || !await(target, is_released, "is not yet back in its queue")) {
+    if (!set_hold(target, false) ||
+        !job_target_await(target, is_released, "is not yet back in its queue")) {
         return false;
     }
     return (!target->workload || target->workload->active || reactivate(target)) &&
@@ -217,7 +129,7 @@ resume(struct hold_target *target)
 }
 
 static bool
-readmit(struct hold_target *target)
+readmit(struct job_target *target)
 {
     if (target->is_plain_pod) {
         remote_set_error(target->remote, "%s would be deleted, and cannot start again",
@@ -225,7 +137,8 @@ readmit(struct hold_target *target)
         return false;
     }
     return hold(target) &&
-           await(target, has_stopped, "still has its quota, and stays held until you resume it") &&
+           job_target_await(target, has_stopped,
+                            "still has its quota, and stays held until you resume it") &&
            resume(target);
 }
 
@@ -244,8 +157,8 @@ struct batch {
 static void
 act_on_row(struct batch *batch, const cJSON *row, bool once)
 {
-    struct hold_target target;
-    target_init(&target, batch->remote, row);
+    struct job_target target;
+    job_target_init(&target, batch->remote, row);
     target.deadline = clock_monotonic() + batch->timeout;
     bool repeated = table_put(&batch->done, rc_atom(batch->owner, json_string(row, "namespace")),
                               rc_atom(batch->owner, target.name), batch);
@@ -256,7 +169,7 @@ act_on_row(struct batch *batch, const cJSON *row, bool once)
     } else if (!(once && repeated) && !batch->action(&target)) {
         batch->status = remote_fail(batch->remote);
     }
-    target_destroy(&target);
+    job_target_destroy(&target);
 }
 
 static void
@@ -301,11 +214,8 @@ act_on_matches(struct batch *batch, struct selection *selection)
 static int
 act_on_each(struct batch batch, const char *const *values)
 {
-    const char *timeout = str_or(values[FLAG_TIMEOUT], "5m");
-    if (!usec_parse_duration(timeout, &batch.timeout) || batch.timeout < 0 ||
-        batch.timeout > USEC_NEVER / 2) {
-        return command_misused(batch.remote->command, "--timeout is a duration like 90s, not",
-                               timeout, NULL);
+    if (job_target_read_timeout(batch.remote, str_or(values[FLAG_TIMEOUT], "5m"), &batch.timeout)) {
+        return EXIT_USAGE;
     }
     struct selection selection;
     batch.owner = rc_new(0);
@@ -324,10 +234,10 @@ act_on_each(struct batch batch, const char *const *values)
 }
 
 static bool
-hold_and_wait(struct hold_target *target)
+hold_and_wait(struct job_target *target)
 {
     return set_hold(target, true) &&
-           await(target, has_stopped, "is held, but has its quota until its pods end") &&
+           job_target_await(target, has_stopped, "is held, but has its quota until its pods end") &&
            report(target, "held");
 }
 

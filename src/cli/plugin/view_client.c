@@ -226,7 +226,10 @@ views_job_name(const cJSON *item)
     const char *kind =
         str_or(json_string(item, "job.kind"), str_or(json_string(item, "kind"), "Workload"));
     const char *name = str_or(json_string(item, "job.name"), views_text(item, "name"));
-    return str_to_lower(str_equal(kind, "Job") ? xstrdup(name) : xasprintf("%s/%s", kind, name));
+    char *prefix = str_to_lower(xstrdup(kind));
+    char *text = str_equal(kind, "Job") ? xstrdup(name) : xasprintf("%s/%s", prefix, name);
+    free(prefix);
+    return text;
 }
 
 char *

@@ -60,7 +60,9 @@ collect_facts(const struct pod_group *group, const struct classification *classe
         } else if (pod->job.rules && pod->job.rules != facts.ruling->job.rules) {
             facts.dissenting = pod;
         }
-        facts.top = MAX(facts.top, pod->job.top);
+        if (classes->workload && pod->job.user == classes->workload->user) {
+            facts.top = MAX(facts.top, pod->job.top);
+        }
         facts.finished_at = MAX(facts.finished_at, pod->job.finished_at);
         facts.unretriable |= pod->unretriable && (needed || pod->job.outcome);
         facts.workload_needed |= needed;

@@ -5,6 +5,7 @@
 #include "control/pods/creation_failures.h"
 #include "control/quota/release.h"
 #include "control/report/job_events.h"
+#include "control/top/top_requests.h"
 #include "evict.h"
 #include "late_admission.h"
 #include "queue_job.h"
@@ -29,6 +30,7 @@ destroy(struct pairing *pairing, struct workload_record *record)
 {
     creation_failures_observe(record, false);
     dependencies_forget(record);
+    top_requests_forget(record);
     release_destroy(record);
     sched_sync_remove(record);
     assumed_clear(record);

@@ -10,6 +10,7 @@
 #include "control/quota/lingering.h"
 #include "control/quota/release.h"
 #include "control/report/job_events.h"
+#include "control/top/top_requests.h"
 #include "control/topology/topology_ungater.h"
 #include "late_admission.h"
 #include "next_write.h"
@@ -160,6 +161,7 @@ reconcile(struct reconciler *reconciler, struct workload_record *record)
     }
     usec_t now = clock_wall();
     sync_and_check(reconciler, record, now);
+    top_requests_observe(record);
     estimates_observe(reconciler->estimates, record);
     if (!runtime_writes(runtime)) {
         return;
@@ -192,6 +194,9 @@ update_if_idle(struct records *records)
 {
     if (list_is_empty(&records->work_queue)) {
         dependencies_update(records->dependencies);
+    }
+    if (list_is_empty(&records->work_queue)) {
+        top_requests_update(records->top_requests);
     }
 }
 

@@ -5,6 +5,7 @@
 #include "control/quota/charge.h"
 #include "control/quota/lingering.h"
 #include "control/quota/release.h"
+#include "control/top/places.h"
 #include "control/workload/admission_checks.h"
 #include "control/workload/priority.h"
 #include "control/workload/time_limit.h"
@@ -70,24 +71,6 @@ is_held(const struct workload_record *record, usec_t now)
             (awaits_update(record) || record->workload->extras->requeue_at > now));
 }
 
-static usec_t
-queue_time(const struct workload_record *record)
-{
-    if (!record->workload) {
-        return record->queued_at;
-    }
-    const struct condition *evicted = record_condition(record, WORKLOAD_EVICTED);
-    if (evicted && (str_equal(evicted->reason, EVICTION_ADMISSION_CHECK) ||
-                    (str_equal(evicted->reason, EVICTION_PODS_READY_TIMEOUT) &&
-                     !record_config(record)->pods_ready.requeue_by_creation))) {
-        /* Condition times are whole seconds.  Use the end of that second, so that a requeued
-         * workload sorts after jobs created during it. */
-        return evicted->since + USEC_SECOND - 1;
-    }
-    return record->workload->queued_at ? record->workload->queued_at
-                                       : record->workload->meta.created;
-}
-
 /* Withdraws an assumed admission if the workload or the quota has changed since it was decided. */
 static void
 withdraw_if_stale(struct workload_record *record, const struct sched_workload *desc)
@@ -144,6 +127,7 @@ describe(struct workload_record *record, usec_t now, struct sched_workload *desc
     if (!record_priority(record, &priority) && workload) {
         priority = workload->priority;
     }
+    const struct place *place = record_place(record);
     *desc = (struct sched_workload){
         .namespace = record->namespace,
         .name = record->name,
@@ -153,7 +137,9 @@ describe(struct workload_record *record, usec_t now, struct sched_workload *desc
         .local_queue = record_queue_name(record),
         .user = record_known_user(record),
         .priority = priority.value,
-        .queued_at = queue_time(record),
+        .queued_at = record_queue_time(record),
+        .place = place ? place->time : 0,
+        .pinned = place && place->pinned_queue,
         .demand = charge_demand(record),
         .rules = dependencies_unmet(record),
         .time_limit = time_limit_left(record),

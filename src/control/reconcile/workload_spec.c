@@ -6,6 +6,7 @@
 #include "control/job_history/job_history.h"
 #include "control/podgroup/pod_groups.h"
 #include "control/quota/release.h"
+#include "control/top/top_requests.h"
 #include "control/workload/priority.h"
 #include "usher/model/names.h"
 
@@ -180,6 +181,7 @@ workload_spec_plan(const struct workload_record *record)
         return patch;
     }
     dependencies_plan(record, &patch);
+    top_requests_plan(record, &patch);
     follow_priority(record, &patch);
     /* A pod group's error is mostly that pods are missing, so the other pods are still followed. */
     if (record->owner->managed && record_job_is_live(record) &&

@@ -30,14 +30,16 @@ add_reason(const struct view *view, cJSON *json, const struct workload_record *r
     }
 }
 
-/* Keeps the rows whose job's name begins with the parameter "prefix". */
+/* Keeps the rows that pass the parameters "prefix" and "sweep". */
 static void
-keep_prefixed(const struct view *view, row_vec *rows)
+keep_matching(const struct view *view, row_vec *rows)
 {
-    const char *prefix = view_parameter(view, "prefix");
+    const char *prefix = view_parameter(view, "prefix"), *sweep = view_parameter(view, "sweep");
     size_t n = 0;
     VEC_FOR_EACH (row, rows) {
-        if (!prefix || str_has_prefix(record_job_name(row->record), prefix)) {
+        const struct job_rules *rules = sweep ? record_rules(row->record) : NULL;
+        if ((!prefix || str_has_prefix(record_job_name(row->record), prefix)) &&
+            str_equal(rules ? rules->sweep : NULL, sweep)) {
             rows->items[n++] = *row;
         }
     }
@@ -48,7 +50,7 @@ keep_prefixed(const struct view *view, row_vec *rows)
 static void
 print_page(struct view *view, row_vec rows)
 {
-    keep_prefixed(view, &rows);
+    keep_matching(view, &rows);
     json_add_bool(view->json, "hasLocalQueue", view_has_local_queue(view));
     json_add_int(view->json, "total", (int64_t) rows.n);
     view_add_page(view);

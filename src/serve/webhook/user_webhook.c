@@ -242,6 +242,23 @@ write_user(struct review *review, const char *user)
     review_put_string(review, LABELS, LABEL_USER_CHECKED, user && !is_guarded ? "true" : NULL);
 }
 
+/* A request on a job reorders its user's jobs.  Whoever may patch a Workload asks there. */
+static void
+check_top_request(const struct job_webhook *hook, struct user_inquiry *inquiry,
+                  struct review *review, const char *user)
+{
+    usec_t request = review->old ? top_request_read(review->object) : 0;
+    if (request && request != top_request_read(review->old) && !is_kind(review, "Workload") &&
+        !(user &&
+          (str_equal(user, caller_of(review)) || may_submit_for(hook, inquiry, review, user)))) {
+        struct field field = FIELD_ANNOTATION(&review->root, ANNOTATION_TOP);
+        field_fail(&field, FIELD_FORBIDDEN,
+                   "this job is of the user %s, and only they or someone who may patch Workloads "
+                   "can put it first",
+                   str_or(user, UNKNOWN_USER));
+    }
+}
+
 void
 user_webhook_mutate(const struct job_webhook *hook, struct user_inquiry *inquiry,
                     struct review *review)
@@ -261,6 +278,7 @@ user_webhook_mutate(const struct job_webhook *hook, struct user_inquiry *inquiry
                : needs_user(hook, review) ? choose_user(hook, inquiry, review)
                                           : NULL;
     }
+    check_top_request(hook, inquiry, review, user);
     if (inquiry->failed) {
         struct field field = FIELD_ANNOTATION(&review->root, ANNOTATION_USER);
         field_fail(&field, FIELD_FORBIDDEN,

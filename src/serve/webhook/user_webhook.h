@@ -7,7 +7,9 @@
  *   2. The user that the annotation names, if the caller may submit for them.
  *   3. The caller.
  *
- * A wrong annotation is corrected with a warning, since saved copies of jobs have one. */
+ * A wrong annotation is corrected with a warning, since saved copies of jobs have one.
+ *
+ * Only a job's user, or a caller who may submit for them, may set its usher/top. */
 #pragma once
 
 #include "job_webhook.h"
