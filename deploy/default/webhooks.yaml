@@ -49,7 +49,7 @@ webhooks:
       object.metadata.?labels[?'kueue.x-k8s.io/queue-name'] !=
       oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'] ||
       object.metadata.?labels[?'usher/user-checked'] != oldObject.metadata.?labels[?'usher/user-checked'] ||
-      object.metadata.?annotations[?'usher/user'] != oldObject.metadata.?annotations[?'usher/user'])
+      ['usher/user', 'usher/top'].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k]))
   # Anyone can make a job look like a child, to have it stored with any user. So the caller must be
   # the owner's controller, which writes its status: in all namespaces, if the child names a user.
   - name: no-new-child-of-a-started-job
@@ -178,8 +178,8 @@ webhooks:
   reinvocationPolicy: IfNeeded
   sideEffects: None
   admissionReviewVersions: [v1]
-# These set and keep usher/user where the entries above are not called. A status subresource of a
-# built-in kind can change annotations and labels too.
+# These set and keep usher/user, and check who sets usher/top, where the entries above are not called.
+# A status subresource of a built-in kind can change annotations and labels too.
 - name: user.kb.io
   clientConfig: &user-service
     service: {namespace: kueue-system, name: kueue-webhook-service, path: /mutate-user}
@@ -194,7 +194,7 @@ webhooks:
     name: new-or-user-edited
     expression: >-
       request.operation == 'CREATE' ||
-      object.metadata.?annotations[?'usher/user'] != oldObject.metadata.?annotations[?'usher/user'] ||
+      ['usher/user', 'usher/top'].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k]) ||
       ['kueue.x-k8s.io/queue-name', 'kueue.x-k8s.io/managed', 'usher/user-checked'].exists(k,
       object.metadata.?labels[?k].hasValue() != oldObject.metadata.?labels[?k].hasValue())
   failurePolicy: Fail

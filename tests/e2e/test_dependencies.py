@@ -99,7 +99,8 @@ def test_this_job_of_mine_first(team, user, plane):
     for who, name in [(bob, "bob-1"), (me, "mine-1"), (bob, "bob-2"), (me, "mine-2")]:
         who.submit(name, **NOBODY)
     me.launch("mine-3")
-    order = ["bob-1", "mine-1", "bob-2", "mine-2", "pod/mine-3"]
+    bob.launch("bob-3")
+    order = ["bob-1", "mine-1", "bob-2", "mine-2", "pod/mine-3", "pod/bob-3"]
     wait_for_value(lambda: column(user("pending")), order)
 
     assert user("top", "mine-2") == (
@@ -107,13 +108,16 @@ def test_this_job_of_mine_first(team, user, plane):
         f"at position 2 in ClusterQueue {queue}\n"
     )
     assert "at position 2" in user("top", "mine-3")
-    assert column(user("pending")) == ["bob-1", "pod/mine-3", "bob-2", "mine-2", "mine-1"]
-    assert "this job is of the user bob" in user.refused("top", "bob-2")
+    assert column(user("pending"))[:5] == ["bob-1", "pod/mine-3", "bob-2", "mine-2", "mine-1"]
+    for name in ("bob-2", "bob-3"):
+        assert "this job is of the user bob" in user.refused("top", name)
     assert "job.batch/runs does not wait" in user.refused("top", "runs")
     assert user.completions("top", "mine-1") == ["mine-1"]
 
     user.env["KUBECONFIG"] = str(plane.kubeconfig)
-    assert "everyone's jobs of its priority, at position 1" in user("top", "mine-1", "-n", team.name)
+    assert "everyone's jobs of its priority, at position 1" in user(
+        "top", "mine-1", "-n", team.name
+    )
     team.expect_still(runs=RUNNING)
     team.delete("runs", propagationPolicy="Background")
     team.expect(**{"mine-1": RUNNING, "bob-1": WAITING})

@@ -6931,8 +6931,8 @@ webhooks:
   - expression: request.operation == 'CREATE' || request.userInfo.username != 'system:serviceaccount:kueue-system:kueue-controller-manager'
       && (object.?spec != oldObject.?spec || object.metadata.?labels[?'kueue.x-k8s.io/queue-name']
       != oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'] || object.metadata.?labels[?'usher/user-checked']
-      != oldObject.metadata.?labels[?'usher/user-checked'] || object.metadata.?annotations[?'usher/user']
-      != oldObject.metadata.?annotations[?'usher/user'])
+      != oldObject.metadata.?labels[?'usher/user-checked'] || ['usher/user', 'usher/top'].exists(k,
+      object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k]))
     name: new-or-edited-and-not-by-usher
   - expression: 'request.operation != ''CREATE'' || ![object.?spec.?template, object.?spec.?headGroupSpec.?template].exists(t,
       t.?metadata.?annotations[?''kueue.x-k8s.io/workload''].hasValue()) || !object.metadata.?ownerReferences.orValue([]).exists(o,
@@ -7047,8 +7047,8 @@ webhooks:
   - expression: request.operation == 'CREATE' || request.userInfo.username != 'system:serviceaccount:kueue-system:kueue-controller-manager'
       && (object.?spec != oldObject.?spec || object.metadata.?labels[?'kueue.x-k8s.io/queue-name']
       != oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'] || object.metadata.?labels[?'usher/user-checked']
-      != oldObject.metadata.?labels[?'usher/user-checked'] || object.metadata.?annotations[?'usher/user']
-      != oldObject.metadata.?annotations[?'usher/user'])
+      != oldObject.metadata.?labels[?'usher/user-checked'] || ['usher/user', 'usher/top'].exists(k,
+      object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k]))
     name: new-or-edited-and-not-by-usher
   - expression: request.operation != 'CREATE' || !object.metadata.?ownerReferences.orValue([]).exists(o,
       o.?controller.orValue(false) && o.kind in ['AppWrapper', 'JobSet', 'MPIJob',
@@ -7359,10 +7359,10 @@ webhooks:
       path: /mutate-user
   failurePolicy: Fail
   matchConditions:
-  - expression: request.operation == 'CREATE' || object.metadata.?annotations[?'usher/user']
-      != oldObject.metadata.?annotations[?'usher/user'] || ['kueue.x-k8s.io/queue-name',
-      'kueue.x-k8s.io/managed', 'usher/user-checked'].exists(k, object.metadata.?labels[?k].hasValue()
-      != oldObject.metadata.?labels[?k].hasValue())
+  - expression: request.operation == 'CREATE' || ['usher/user', 'usher/top'].exists(k,
+      object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k]) ||
+      ['kueue.x-k8s.io/queue-name', 'kueue.x-k8s.io/managed', 'usher/user-checked'].exists(k,
+      object.metadata.?labels[?k].hasValue() != oldObject.metadata.?labels[?k].hasValue())
     name: new-or-user-edited
   name: user.kb.io
   namespaceSelector:
@@ -7420,10 +7420,10 @@ webhooks:
       path: /mutate-user
   failurePolicy: Fail
   matchConditions:
-  - expression: request.operation == 'CREATE' || object.metadata.?annotations[?'usher/user']
-      != oldObject.metadata.?annotations[?'usher/user'] || ['kueue.x-k8s.io/queue-name',
-      'kueue.x-k8s.io/managed', 'usher/user-checked'].exists(k, object.metadata.?labels[?k].hasValue()
-      != oldObject.metadata.?labels[?k].hasValue())
+  - expression: request.operation == 'CREATE' || ['usher/user', 'usher/top'].exists(k,
+      object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k]) ||
+      ['kueue.x-k8s.io/queue-name', 'kueue.x-k8s.io/managed', 'usher/user-checked'].exists(k,
+      object.metadata.?labels[?k].hasValue() != oldObject.metadata.?labels[?k].hasValue())
     name: new-or-user-edited
   - expression: 'request.operation == ''CREATE'' ? !authorizer.group('''').resource(''users'').check(''impersonate'').allowed()
       : object.metadata.?labels[?''usher/user-checked''].hasValue() || request.kind.kind

@@ -455,6 +455,18 @@ spec:
       for: 15m
       labels:
         severity: warning
+    - alert: UsherQuotaExceedsNodes
+      annotations:
+        description: Unless nodes are added on demand, jobs are admitted whose pods
+          cannot start. usher/quota-from-nodes prevents that.
+        summary: Flavor {{ $labels.flavor }} has more quota of {{ $labels.resource
+          }} than its ready, schedulable nodes can hold.
+      expr: |
+        max by (flavor, resource) (usher_flavor_quota{replica_role!="follower"})
+          > max by (flavor, resource) (usher_flavor_node_capacity{replica_role!="follower"})
+      for: 30m
+      labels:
+        severity: info
     - alert: UsherLongWait
       annotations:
         description: '"kubectl usher explain" tells why, and what would start it.'

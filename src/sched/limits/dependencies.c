@@ -5,12 +5,13 @@
 /* A reason names no more dependencies than this. */
 #define MAX_NAMED 5
 
+/* All such workloads share shapes, or each end of a job would try every link of a long chain. */
 static uint64_t
 key(const struct sched *sched UNUSED, const struct queue *queue UNUSED,
     const struct sched_entry *entry)
 {
     const struct job_rules *rules = entry->workload.rules;
-    return rules && rules->after.n ? (uintptr_t) rules : 0;
+    return rules && rules->after.n;
 }
 
 static bool

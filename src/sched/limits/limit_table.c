@@ -109,9 +109,9 @@ refuse_need(struct sched *sched, const struct sched_entry *entry, const struct n
 }
 
 bool
-limits_refuse(struct sched *sched, const struct shape *shape, struct wait_reason *reason)
+limits_refuse(struct sched *sched, const struct sched_entry *entry, struct wait_reason *reason)
 {
-    const struct sched_entry *entry = shape_front(shape);
+    const struct shape *shape = entry->shape;
     if (!check_keyed_rows(sched, entry, reason)) {
         return true;
     }

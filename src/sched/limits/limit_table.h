@@ -56,13 +56,14 @@ struct limit_key limits_key(const struct sched *sched, const struct queue *queue
 /* The two checks of the limits with keys: before flavors, and at an admission or a claim.  The
  * scheduler passes NULL for 'reason', and a refusal is then noted for limits_wake().  A refusal
  * that is asked for its reason is not. */
-bool limits_refuse(struct sched *sched, const struct shape *shape, struct wait_reason *reason);
+bool limits_refuse(struct sched *sched, const struct sched_entry *entry,
+                   struct wait_reason *reason);
 bool limits_allow_nomination(struct sched *sched, const struct nomination *nomination);
 
 static inline bool
 limits_pass_over(struct sched *sched, const struct shape *shape, struct wait_reason *reason)
 {
-    return shape->limits.rows && limits_refuse(sched, shape, reason);
+    return shape->limits.rows && limits_refuse(sched, shape_front(shape), reason);
 }
 
 /* Whether the limits without a key let anything start. */

@@ -18,7 +18,9 @@ key(const struct sched *sched UNUSED, const struct queue *queue UNUSED,
     const struct sched_entry *entry)
 {
     const struct job_rules *rules = entry->workload.rules;
-    return rules && rules->sweep_limit ? (uintptr_t) rules : 0;
+    return rules && rules->sweep_limit
+               ? hash_add((uintptr_t) rules->sweep, (uint64_t) rules->sweep_limit)
+               : 0;
 }
 
 static bool

@@ -312,7 +312,7 @@ sched_wait_reason(struct sched *sched, const struct sched_entry *const_entry, us
         return;
     }
 
-    if (!entry->claimant && limits_pass_over(sched, entry->shape, reason)) {
+    if (!entry->claimant && limits_refuse(sched, entry, reason)) {
         return;
     }
 

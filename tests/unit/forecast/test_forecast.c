@@ -5,6 +5,7 @@
 
 #include "finished_runs.h"
 #include "usher/forecast/forecast.h"
+#include "usher/forecast/simulator.h"
 
 #define MAX_JOBS 40
 
@@ -483,6 +484,45 @@ TEST(a_job_starts_when_those_that_it_waits_for_have_ended)
     scene_destroy(&scene);
 }
 
+/* The work of playing 'n' jobs, of which each waits for the one before. */
+static uint64_t
+play_chain(int n)
+{
+    static const struct simulator_listener no_listener;
+    struct scene scene = scene_create(false);
+    add_queue(&scene, "q", 4, false, "");
+    struct sched_workload workload = submit(&scene, "q", 1, 0, 0)->workload;
+    workload.admission = NULL;
+    workload.admitted_at = workload.reserved_at = 0;
+    struct simulator *simulator =
+        simulator_create(scene.harness->sched, scene.harness->now, &no_listener, NULL);
+    void *owner = rc_new(0);
+    struct simulator_job *jobs = rc_array(owner, (size_t) n, sizeof *jobs);
+    for (int i = 0; i < n; i++) {
+        struct job_rules_error error;
+        struct job_rules_text text = {i ? workload.name : NULL, "sweep", "2"};
+        workload.rules = rc_adopt(owner, job_rules_parse(text, NULL, &error));
+        workload.name = workload.job_name = rc_printf(owner, "link-%d", i);
+        jobs[i] = (struct simulator_job){.runtime = HOUR};
+        simulator_submit(simulator, &jobs[i], &workload);
+    }
+    usec_t now = scene.harness->now;
+    for (simulator_decide(simulator); !simulator_is_idle(simulator); simulator_decide(simulator)) {
+        simulator_advance(simulator, now = simulator_next_event(simulator));
+    }
+    assert_int_equal(now, scene.harness->now + n * HOUR);
+    uint64_t work = simulator_work(simulator);
+    simulator_destroy(simulator);
+    rc_unref(owner);
+    scene_destroy(&scene);
+    return work;
+}
+
+TEST(the_work_of_a_chain_grows_with_its_length)
+{
+    assert_in_range(play_chain(10000), 0, 11 * play_chain(1000));
+}
+
 int
 main(void)
 {
@@ -500,6 +540,7 @@ main(void)
         SAMPLE_TEST(pods_in_trouble_leave_no_start_known_where_they_block_admission),
         SAMPLE_TEST(admission_checks_rule_out_a_start_now),
         SAMPLE_TEST(a_job_starts_when_those_that_it_waits_for_have_ended),
+        SAMPLE_TEST(the_work_of_a_chain_grows_with_its_length),
         SAMPLE_TEST(equal_input_gives_equal_estimates),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
