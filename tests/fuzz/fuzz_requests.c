@@ -71,7 +71,7 @@ ask_view(const cJSON *question)
 {
     const struct view_type *type = views_find(json_string(question, "view"));
     type = type ? type : &view_pending_workloads;
-    if (views_cost(control, type) == VIEW_SEARCH) {
+    if (views_cost(control, type, NULL) == VIEW_SEARCH) {
         return; /* It would spoil the controller, so the daemon gives it a copy. */
     }
     cJSON *parameters = json_new_object(), *scope = json_parse_string("[\"a\"]");

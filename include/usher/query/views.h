@@ -33,7 +33,8 @@ enum view_cost {
 
 #define VIEW_SEARCH_TIME (10 * USEC_SECOND)
 
-enum view_cost views_cost(const struct control *control, const struct view_type *type);
+enum view_cost views_cost(const struct control *control, const struct view_type *type,
+                          const cJSON *parameters);
 
 /* 'parameters' maps names to strings.  'scope' is an array of namespaces, of which the first is the
  * default; or NULL for all.  Returns an HTTP status, and appends the document if that is 200, and

@@ -44,8 +44,10 @@ view_wants_user(const struct view *view, const char *user)
 bool
 view_wants_record(const struct view *view, const struct workload_record *record)
 {
+    const struct job_rules *rules = view->sweep ? record_rules(record) : NULL;
     return view_wants(view, record->namespace, record_queue_name(record)) &&
-           view_wants_user(view, record_user(record));
+           view_wants_user(view, record_user(record)) &&
+           (!view->sweep || (rules && rules->sweep == view->sweep));
 }
 
 bool
@@ -130,6 +132,23 @@ view_add_amount(cJSON *parent, const char *key, const char *resource, int64_t am
     } else {
         json_add_int(parent, key, amount / one);
     }
+}
+
+void
+view_add_amounts(cJSON *parent, const char *key, const amount_span *amounts)
+{
+    cJSON *json = json_add_object(parent, key);
+    VEC_FOR_EACH (amount, amounts) {
+        view_add_amount(json, amount->resource, amount->resource, amount->value);
+    }
+}
+
+void
+view_add_day(cJSON *parent, const char *key, usec_t time)
+{
+    struct usec_text day = usec_format(time);
+    day.text[strlen("2026-03-02")] = '\0';
+    json_add_string(parent, key, day.text);
 }
 
 void

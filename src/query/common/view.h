@@ -14,6 +14,7 @@ struct view {
     /* Parameters, or NULL if absent.  'cluster_queue' exists, and 'namespace' is in scope. */
     atom_t cluster_queue, namespace, local_queue;
     atom_t user; /* May be UNKNOWN_USER. */
+    atom_t sweep;
     size_t offset, limit;
 
     cJSON *json; /* The answer, until it is printed to 'out'. */
@@ -35,7 +36,8 @@ bool view_wants(const struct view *view, atom_t namespace, atom_t local_queue);
 /* Whether a job of this user passes the parameter "user".  NULL stands for UNKNOWN_USER. */
 bool view_wants_user(const struct view *view, const char *user);
 
-/* Whether view_wants() the record's LocalQueue, and view_wants_user() its user. */
+/* Whether view_wants() the record's LocalQueue and view_wants_user() its user, and it passes the
+ * parameter "sweep". */
 bool view_wants_record(const struct view *view, const struct workload_record *record);
 
 /* Whether the item with this index is on the page.  view_add_page() adds "offset" and "items", and
@@ -52,6 +54,12 @@ void view_add_message(const struct view *view, cJSON *parent, const char *key, c
 
 /* Adds an amount as a number in the resource's own unit. */
 void view_add_amount(cJSON *parent, const char *key, const char *resource, int64_t amount);
+
+/* Adds an object that maps each resource to its amount. */
+void view_add_amounts(cJSON *parent, const char *key, const amount_span *amounts);
+
+/* Adds the UTC day of 'time', like "2026-03-02". */
+void view_add_day(cJSON *parent, const char *key, usec_t time);
 
 void view_add_strings(cJSON *parent, const char *key, const atom_t *strings, size_t n);
 

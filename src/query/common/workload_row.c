@@ -3,6 +3,8 @@
 #include "control/pods/pod_progress.h"
 #include "control/reconcile/pending_reason.h"
 #include "control/workload/time_limit.h"
+#include "usher/model/policy.h"
+#include "usher/sched/view.h"
 
 enum record_state
 record_state(const struct workload_record *record)
@@ -87,7 +89,7 @@ rows_add_pending(struct control *control, atom_t cluster_queue, row_vec *rows)
             count = &counts[i];
             table_put(&by_local_queue, record->namespace, local_queue, count);
         }
-        VEC_PUSH(rows, (struct workload_row){record, cluster_queue, 0, true, i, (*count)++});
+        VEC_PUSH(rows, (struct workload_row){record, cluster_queue, 0, true, i, (*count)++, 0});
     }
     table_destroy(&by_local_queue);
     free(counts);
@@ -121,10 +123,7 @@ add_requests(cJSON *json, const struct workload_record *record)
 {
     const struct demand *demand = record_queued_demand(record);
     struct request_totals totals = request_totals(demand, record_admission(record));
-    cJSON *requests = json_add_object(json, "requests");
-    VEC_FOR_EACH (amount, &totals.amounts) {
-        view_add_amount(requests, amount->resource, amount->resource, amount->value);
-    }
+    view_add_amounts(json, "requests", &(amount_span){totals.amounts.items, totals.amounts.n});
     json_add_int(json, "pods", totals.n_pods);
     VEC_DESTROY(&totals.amounts);
     rc_unref(demand);
@@ -224,6 +223,9 @@ row_add(const struct view *view, cJSON *parent, const char *key, const struct wo
         json_add_int(json, "position", (int64_t) row->position);
         json_add_int(json, "localPosition", (int64_t) row->local_position);
     }
+    if (row->n_folded) {
+        json_add_int(json, "folded", (int64_t) row->n_folded + 1);
+    }
     if (admission) {
         json_add_time(json, "startedAt", record_started_at(record));
         row_add_flavors(json, admission->assignments.items, admission->assignments.n);
@@ -239,17 +241,63 @@ row_add(const struct view *view, cJSON *parent, const char *key, const struct wo
     return json;
 }
 
+/* The kind of the policy that is a clause's first name, or N_POLICY_KINDS. */
+static enum policy_kind
+kind_named_by(enum wait_cause cause)
+{
+    if (cause == WAIT_USER_RUNNING || cause == WAIT_USER_RESOURCE || cause == WAIT_USER_TOO_LARGE) {
+        return POLICY_QUEUE_POLICY;
+    }
+    if (cause == WAIT_RESERVATION_AHEAD || cause == WAIT_RESERVATION_BEGUN ||
+        cause == WAIT_RESERVATION_AWAITED) {
+        return POLICY_RESERVATION;
+    }
+    return cause == WAIT_BUDGET ? POLICY_BUDGET : N_POLICY_KINDS;
+}
+
+/* Adds "policies", if 'reason' names any. */
+static void
+add_policies(cJSON *json, const struct wait_reason *reason)
+{
+    struct table named = {0};
+    VEC_FOR_EACH (clause, reason) {
+        enum policy_kind kind = kind_named_by(clause->cause);
+        if (kind != N_POLICY_KINDS &&
+            !table_put(&named, table_number(kind), clause->names[0], clause)) {
+            cJSON *policies = json_edit(json, "policies");
+            cJSON *policy =
+                json_add_object(policies ? policies : json_add_array(json, "policies"), NULL);
+            json_add_string(policy, "kind", policy_kind_names[kind]);
+            json_add_string(policy, "name", clause->names[0]);
+        }
+    }
+    table_destroy(&named);
+}
+
+static const char *
+explain_entry(const struct view *view, const struct sched_entry *entry, cJSON *json,
+              struct buf *message)
+{
+    struct wait_reason reason = {0};
+    sched_wait_reason(view->control->sched, entry, view->now, &reason);
+    const char *condition_reason = wait_reason_print(&reason, message);
+    add_policies(json, &reason);
+    wait_reason_destroy(&reason);
+    return condition_reason;
+}
+
 /* Why the workload waits, worked out now rather than read from its conditions.  NULL if the
  * controller and the scheduler know of no reason. */
 static const char *
-find_live_reason(const struct view *view, const struct workload_record *record, struct buf *message)
+find_live_reason(const struct view *view, const struct workload_record *record, cJSON *json,
+                 struct buf *message)
 {
     const char *reason = pending_reason_obstacle(record, message);
     if (reason) {
         return reason;
     }
     if (record->entry) {
-        return sched_explain(view->control->sched, record->entry, view->now, message);
+        return explain_entry(view, record->entry, json, message);
     }
     struct priority priority;
     if (!record->workload && !record_priority(record, &priority)) {
@@ -296,7 +344,8 @@ row_add_reason(const struct view *view, cJSON *json, const struct workload_recor
         return;
     }
     struct buf message = {0};
-    const char *reason = state == RECORD_PENDING ? find_live_reason(view, record, &message) : NULL;
+    const char *reason =
+        state == RECORD_PENDING ? find_live_reason(view, record, json, &message) : NULL;
     const struct condition *stored = reason ? NULL : find_stored_reason(record, state);
     if (reason || stored) {
         json_add_string(json, "reason", reason ? reason : stored->reason);

@@ -38,6 +38,8 @@ struct workload_row {
     /* How many workloads are ahead of this one in the ClusterQueue, and in the LocalQueue. */
     bool has_position;
     size_t position, local_position;
+
+    size_t n_folded; /* How many further jobs of its sweep the row stands for. */
 };
 
 typedef VEC(struct workload_row) row_vec;

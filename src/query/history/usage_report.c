@@ -1,52 +1,7 @@
 /* The view "usage". */
 #include "history_views.h"
-#include "postgres_usage.h"
+#include "usage_sources.h"
 #include "usher/model/names.h"
-#include "usher/sched/history.h"
-
-#define DAY_LENGTH 10 /* The length of "2026-03-02". */
-
-static void
-add_total(void *query, const struct history_total *total)
-{
-    VEC_FOR_EACH (day, &total->days) {
-        struct daily_usage usage = daily_usage_of_total(total, day->start, day->hours);
-        usage_query_add(query, &usage);
-    }
-}
-
-/* Without job history there are still the totals that usageHistory keeps, which have no users. */
-static void
-gather(struct usage_query *query)
-{
-    struct control *control = query->view->control;
-    const struct job_log *log = job_history_log(control->records.job_history);
-    if (postgres_gather_usage(query)) {
-        return;
-    }
-    if (log) {
-        job_log_usage(log, query->period.from, query->period.to, usage_query_add, query);
-        job_history_unstored(control->records.job_history, usage_query_add_job, query);
-        usage_visit_running(query->view, usage_query_add_job, query);
-    } else {
-        sched_history_totals(control->sched, query->period.from, query->period.to - 1, add_total,
-                             query);
-        if (control->runtime.config->sched.history.window) {
-            json_set(query->view->json, "enabled", json_add_bool(NULL, NULL, true));
-            json_add_string(
-                json_edit(query->view->json, "problems"), NULL,
-                "job history is off, so this is what usageHistory keeps, without users");
-        }
-    }
-}
-
-static void
-add_day(cJSON *parent, const char *key, usec_t time)
-{
-    struct usec_text day = usec_format(time);
-    day.text[DAY_LENGTH] = '\0';
-    json_add_string(parent, key, day.text);
-}
 
 /* Encodes 'n' rows with the same keys as one item.  Only "daily" has more than one. */
 static cJSON *
@@ -54,7 +9,7 @@ encode(const struct usage_query *query, const struct daily_usage *rows, size_t n
 {
     cJSON *json = json_new_object();
     if (query->step != STEP_NONE && !query->daily) {
-        add_day(json, "period", rows->day);
+        view_add_day(json, "period", rows->day);
     }
     for (size_t key = 0; key < N_USAGE_KEYS; key++) {
         bool is_user = key == USAGE_USER && query->by[key] && in_scope;
@@ -69,7 +24,7 @@ encode(const struct usage_query *query, const struct daily_usage *rows, size_t n
     cJSON *days = query->daily && in_scope ? json_add_array(json, "days") : NULL;
     for (size_t i = 0; days && i < n; i++) {
         cJSON *day = json_add_object(days, NULL);
-        add_day(day, "day", rows[i].day);
+        view_add_day(day, "day", rows[i].day);
         json_add_double(day, "hours", rows[i].hours);
     }
     return json;
@@ -79,8 +34,8 @@ static void
 print_answer(struct usage_query *query)
 {
     struct view *view = query->view;
-    add_day(view->json, "from", query->period.from);
-    add_day(view->json, "to", query->period.to - 1);
+    view_add_day(view->json, "from", query->period.from);
+    view_add_day(view->json, "to", query->period.to - 1);
     cJSON *others = json_add_array(view->json, "others");
     daily_usage_vec rows = usage_sums_sorted(&query->others);
     VEC_FOR_EACH (row, &rows) {
@@ -105,10 +60,7 @@ render_usage(struct view *view)
 {
     struct usage_query query;
     usage_query_init(&query, view);
-    history_begin_answer(view);
-    if (view->status == 200) {
-        gather(&query);
-    }
+    usage_gather(&query);
     if (!table_count(&query.shown.rows)) {
         history_check_names(view);
     }

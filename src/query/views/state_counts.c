@@ -44,7 +44,7 @@ count_record(struct state_census *census, const struct view *view,
         return;
     }
     counts_of(&census->local_queues, record->namespace, local_queue)->n[state]++;
-    if ((!view->namespace && !view->local_queue && !view->user) ||
+    if ((!view->namespace && !view->local_queue && !view->user && !view->sweep) ||
         view_wants_record(view, record)) {
         census->all.n[state]++;
     }

@@ -1,6 +1,7 @@
 /* The view "timeline": what holds quota, what is forecast to start, and what has no estimate. */
 #include <string.h>
 
+#include "query/common/sweep_rows.h"
 #include "renderers.h"
 #include "row_lists.h"
 
@@ -55,6 +56,7 @@ take_forecast(const struct view *view, row_vec *waiting)
     waiting->n = n_kept;
     VEC_SORT(&forecast, compare_rows);
 
+    json_add_int(view->json, "forecastCount", (int64_t) forecast.n);
     cJSON *counts = json_add_object(view->json, "unestimatedCounts");
     json_add_int(counts, "unknown", n_unknown);
     json_add_int(counts, "never", n_never);
@@ -66,6 +68,7 @@ take_forecast(const struct view *view, row_vec *waiting)
 static void
 add_list(struct view *view, row_vec rows, const char *key, const char *total_key)
 {
+    rows_fold_sweeps(view, &rows);
     cJSON *array = json_add_array(view->json, key);
     for (size_t i = view->offset; i < rows.n && view_page_has(view, i); i++) {
         row_add_reason(view, row_add(view, array, NULL, &rows.items[i]), rows.items[i].record);

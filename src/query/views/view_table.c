@@ -1,6 +1,7 @@
 /* The table of views, and the steps that every request for a view goes through. */
 #include "query/common/unknown_names.h"
 #include "query/history/history_views.h"
+#include "query/policies/policy_reports.h"
 #include "renderers.h"
 #include "usher/base/clock.h"
 
@@ -33,6 +34,7 @@ static const struct view_type types[] = {
     {"jobhistory", render_job_history, 100, 10000, VIEW_REMOTE},
     {"usage", render_usage, 0, 0, VIEW_REMOTE},
     {"timeline", render_timeline, 100, 1000, VIEW_QUICK},
+    {"policies", render_policies, 100, 1000, VIEW_QUICK},
     {"topology", render_topology, 100, 1000, VIEW_QUICK},
 };
 
@@ -51,10 +53,11 @@ views_find(const char *name)
 }
 
 enum view_cost
-views_cost(const struct control *control, const struct view_type *type)
+views_cost(const struct control *control, const struct view_type *type, const cJSON *parameters)
 {
-    if (type->least_cost == VIEW_REMOTE && !control->postgres) {
-        return VIEW_SLOW;
+    if (type->least_cost == VIEW_REMOTE ||
+        (type->render == render_policies && policies_are_daily(parameters))) {
+        return control->postgres ? VIEW_REMOTE : VIEW_SLOW;
     }
     size_t size = table_count(&control->records.by_name) +
                   table_count(&control->cache.cluster_queues->objects) +
@@ -85,6 +88,7 @@ read_parameters(struct view *view, const struct view_type *type)
     view->namespace = rc_atom(view->owner, view_parameter(view, "namespace"));
     view->local_queue = rc_atom(view->owner, view_parameter(view, "localQueue"));
     view->user = rc_atom(view->owner, view_parameter(view, "user"));
+    view->sweep = rc_atom(view->owner, view_parameter(view, "sweep"));
     if (view->namespace && !view_may_show(view, view->namespace)) {
         view_fail(view, 403, "namespace \"%s\" is not in the scope of this request",
                   view->namespace);

@@ -1,4 +1,5 @@
 /* The views that list workloads: "pending", "running", "jobs" and Kueue's pendingworkloads. */
+#include "query/common/sweep_rows.h"
 #include "query/common/unknown_names.h"
 #include "renderers.h"
 #include "row_lists.h"
@@ -30,16 +31,14 @@ add_reason(const struct view *view, cJSON *json, const struct workload_record *r
     }
 }
 
-/* Keeps the rows that pass the parameters "prefix" and "sweep". */
+/* Keeps the rows whose job's name begins with the parameter "prefix". */
 static void
-keep_matching(const struct view *view, row_vec *rows)
+keep_prefixed(const struct view *view, row_vec *rows)
 {
-    const char *prefix = view_parameter(view, "prefix"), *sweep = view_parameter(view, "sweep");
+    const char *prefix = view_parameter(view, "prefix");
     size_t n = 0;
     VEC_FOR_EACH (row, rows) {
-        const struct job_rules *rules = sweep ? record_rules(row->record) : NULL;
-        if ((!prefix || str_has_prefix(record_job_name(row->record), prefix)) &&
-            str_equal(rules ? rules->sweep : NULL, sweep)) {
+        if (!prefix || str_has_prefix(record_job_name(row->record), prefix)) {
             rows->items[n++] = *row;
         }
     }
@@ -50,7 +49,8 @@ keep_matching(const struct view *view, row_vec *rows)
 static void
 print_page(struct view *view, row_vec rows)
 {
-    keep_matching(view, &rows);
+    keep_prefixed(view, &rows);
+    rows_fold_sweeps(view, &rows);
     json_add_bool(view->json, "hasLocalQueue", view_has_local_queue(view));
     json_add_int(view->json, "total", (int64_t) rows.n);
     view_add_page(view);

@@ -110,7 +110,7 @@ void
 renderer_answer(struct renderer *renderer, const struct httpd_request *request, const char *user,
                 const struct view_type *type, const cJSON *parameters, const cJSON *scope)
 {
-    enum view_cost cost = views_cost(renderer->control, type);
+    enum view_cost cost = views_cost(renderer->control, type, parameters);
     if (cost == VIEW_QUICK) {
         struct buf text = {0};
         reply(request, views_render(renderer->control, type, parameters, scope, &text), &text);
