@@ -4,14 +4,17 @@
 
 extern const struct command run_command, dashboard_command, simulate_command, queues_command,
     jobs_command, pending_command, explain_command, diff_command, history_command, usage_command,
-    hold_command, resume_command, readmit_command, top_command, check_command, export_command,
-    handback_command, cleanup_command, completion_command;
+    hold_command, resume_command, readmit_command, top_command, policies_command, check_command,
+    export_command, handback_command, cleanup_command, completion_command;
 
 const struct command *const commands[] = {
-    &queues_command,  &jobs_command,      &pending_command, &explain_command,    &diff_command,
-    &history_command, &usage_command,     &hold_command,    &resume_command,     &readmit_command,
-    &top_command,     &dashboard_command, &check_command,   &simulate_command,   &export_command,
-    &run_command,     &handback_command,  &cleanup_command, &completion_command, NULL,
+    &queues_command,    &jobs_command,       &pending_command,
+    &policies_command,  &explain_command,    &diff_command,
+    &history_command,   &usage_command,      &hold_command,
+    &resume_command,    &readmit_command,    &top_command,
+    &dashboard_command, &check_command,      &simulate_command,
+    &export_command,    &run_command,        &handback_command,
+    &cleanup_command,   &completion_command, NULL,
 };
 
 /* The index of the first word that is neither a flag nor its value. */

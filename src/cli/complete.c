@@ -153,6 +153,18 @@ offer_local_queues(struct completion *completion, struct remote *remote)
     offer_queues(completion, remote, "localQueues");
 }
 
+static void
+offer_policies(struct completion *completion, struct remote *remote)
+{
+    cJSON *view =
+        views_get(remote, completion->all_namespaces, "policies", STRINGS("limit", "1000"));
+    for (const char *const *list = STRINGS("queuePolicies", "budgets", "reservations"); *list;
+         list++) {
+        offer_each(completion, json_get(view, *list), "name");
+    }
+    json_free(view);
+}
+
 /* The shell is frozen meanwhile, so one limit covers every request, retry and credential plugin.
  * The request ends in the background: it may be spending a refresh token that works only once. */
 static void
@@ -172,10 +184,9 @@ offer_from_cluster(struct completion *completion, const char *what)
         const char *what;
         void (*offer)(struct completion *completion, struct remote *remote);
     } sources[] = {
-        {"NAMESPACE", offer_namespaces},
-        {"CLUSTERQUEUE", offer_cluster_queues},
-        {"LOCALQUEUE", offer_local_queues},
-        {"JOB", offer_jobs},
+        {"NAMESPACE", offer_namespaces},    {"CLUSTERQUEUE", offer_cluster_queues},
+        {"LOCALQUEUE", offer_local_queues}, {"JOB", offer_jobs},
+        {"POLICY", offer_policies},
     };
     for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
         if (!str_has_prefix(what, sources[i].what)) {

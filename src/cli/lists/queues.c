@@ -1,14 +1,11 @@
 /* usher queues: the tree of cohorts and queues, with use against quota. */
 #include <inttypes.h>
-#include <math.h>
 
 #include "cli/output/document.h"
 #include "cli/output/term.h"
 #include "list_watch.h"
 #include "usher/base/rc.h"
 #include "usher/base/table.h"
-
-#define BAR_WIDTH 10
 
 static const struct flag flags[] = {
     REMOTE_FLAGS,
@@ -71,22 +68,6 @@ struct queue_tree_table {
     struct buf prefix; /* The tree's vertical lines to the left of the current row. */
 };
 
-static void
-add_bar(struct grid *grid, double used, double quota)
-{
-    struct buf bar = {0};
-    if (quota > 0) {
-        double filled =
-            used < quota ? MIN(ceil(used / quota * BAR_WIDTH), BAR_WIDTH - 1) : BAR_WIDTH;
-        for (int i = 0; i < BAR_WIDTH; i++) {
-            buf_add_string(&bar, i < filled ? "█" : "░");
-        }
-        buf_printf(&bar, " %4s", figure_percent(used, quota, 0).text);
-    }
-    grid_add(grid, "%s", buf_string(&bar));
-    buf_destroy(&bar);
-}
-
 /* 'pair' may be NULL. */
 static void
 add_pair(struct queue_tree_table *table, const struct queue_tree_item *item, const cJSON *pair)
@@ -97,7 +78,7 @@ add_pair(struct queue_tree_table *table, const struct queue_tree_item *item, con
     grid_add(grid, "%s", views_text(pair, "resource"));
     views_add_amount(grid, pair, "used");
     views_add_amount(grid, pair, quota_key);
-    add_bar(grid, json_double(pair, "used", 0), json_double(pair, quota_key, 0));
+    views_add_bar(grid, json_double(pair, "used", 0), json_double(pair, quota_key, 0));
     if (table->wide) {
         views_add_amount(grid, pair, "borrowed");
         views_add_amount(grid, pair, "capacity");

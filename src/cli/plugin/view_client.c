@@ -1,12 +1,14 @@
 #include "view_client.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "cli/output/term.h"
 #include "usher/base/spell.h"
 
 #define MAX_ALSO 32
+#define BAR_WIDTH 10
 
 struct view_request {
     const char *view;
@@ -217,6 +219,22 @@ views_add_amount(struct grid *grid, const cJSON *pair, const char *key)
                                          amounts.items, amounts.n);
     grid_add(grid, "%s", json_get(pair, key) ? figure.text : "");
     VEC_DESTROY(&amounts);
+}
+
+void
+views_add_bar(struct grid *grid, double used, double quota)
+{
+    struct buf bar = {0};
+    if (quota > 0) {
+        double filled =
+            used < quota ? MIN(ceil(used / quota * BAR_WIDTH), BAR_WIDTH - 1) : BAR_WIDTH;
+        for (int i = 0; i < BAR_WIDTH; i++) {
+            buf_add_string(&bar, i < filled ? "█" : "░");
+        }
+        buf_printf(&bar, " %4s", figure_percent(used, quota, 0).text);
+    }
+    grid_add(grid, "%s", buf_string(&bar));
+    buf_destroy(&bar);
 }
 
 char *

@@ -49,6 +49,9 @@ struct figure views_amount(const char *resource, double amount);
  * pair that differ are never printed alike. */
 void views_add_amount(struct grid *grid, const cJSON *pair, const char *key);
 
+/* Adds a cell like "████░░░░░░  38%", or an empty one if 'quota' is 0. */
+void views_add_bar(struct grid *grid, double used, double quota);
+
 /* The caller frees these.  A name is like "train" for a Job, and "jobset/train" for any other kind.
  * Requests are like "cpu=8,memory=2Gi".  A size has only the devices, or else the cores, or else
  * every request. */
