@@ -9,6 +9,7 @@ const TABS = [
   ["Overview", "", "cohort", "queue"],
   ["Jobs", "jobs", "workload"],
   ["Timeline", "timeline"],
+  ["Policies", "policies"],
   ["Preemptions", "preemptions"],
   ["History", "history"],
   ["Usage", "usage"],

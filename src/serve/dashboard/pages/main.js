@@ -9,6 +9,7 @@ import { historyPage } from "./page-history.js";
 import { jobsPage } from "./page-jobs.js";
 import { lifePage } from "./page-life.js";
 import { cohortPage, overviewPage } from "./page-overview.js";
+import { policiesPage } from "./page-policies.js";
 import { preemptionsPage } from "./page-preemptions.js";
 import { problemPage } from "./page-problem.js";
 import { queuePage } from "./page-queue.js";
@@ -26,6 +27,7 @@ const PAGES = new Map([
   ["jobs", jobsPage],
   ["workload", workloadPage],
   ["timeline", timelinePage],
+  ["policies", policiesPage],
   ["preemptions", preemptionsPage],
   ["history", (route) => (route.path.length > 1 ? lifePage(route) : historyPage(route))],
   ["usage", usagePage],
@@ -121,9 +123,11 @@ main.addEventListener("change", ({ target }) => {
 });
 main.addEventListener("submit", (event) => {
   event.preventDefault();
-  const { job, home } = event.target.elements;
+  const { job, policy, home } = event.target.elements;
   if (job) {
     location.hash = href(["workload", ...job.value.trim().split("/")]);
+  } else if (policy) {
+    location.hash = href(["policies", policy.value.trim()]);
   } else if (home) {
     remember("namespace", home.value);
     refresh();

@@ -9,17 +9,21 @@ import { userFields, userFilter } from "./users.js";
 import { workloadLists } from "./workloads.js";
 
 export async function jobsPage(route) {
-  const { clusterQueue, namespace } = route.parameters;
+  const { clusterQueue, namespace, sweep } = route.parameters;
   const localQueue = namespace && route.parameters.localQueue;
   const { user, mine } = userFilter(route);
-  const filter = { clusterQueue, namespace, localQueue, user, mine };
+  const filter = { clusterQueue, namespace, localQueue, user, mine, sweep };
   const [tree, filtered, lists] = await Promise.all([
     view("tree"),
-    (clusterQueue || namespace || user || mine) && view("tree", filter),
+    (clusterQueue || namespace || user || mine || sweep) && view("tree", filter),
     workloadLists(route, filter),
   ]);
   const counted = filtered || tree;
-  const tools = filters(placeChoices(tree, filter), userFields(filter));
+  const tools = filters(
+    placeChoices(tree, filter),
+    userFields(filter),
+    sweep && textField("Sweep", "sweep", sweep),
+  );
   const finder = h(
     "form.filters.direct",
     { key: "finder", "aria-label": "Go to a job" },

@@ -6,7 +6,7 @@ import { h } from "./dom.js";
 import { amount, amountsOf, number, resourceNames, share, sum } from "./format.js";
 import * as ui from "./parts.js";
 import { recentPreemptions } from "./preemptions.js";
-import { quotaSection } from "./quota.js";
+import { nodeNotices, quotaSection } from "./quota.js";
 import { COUNT_COLUMNS, runningFigure, waitingCount, waitingFigure } from "./states.js";
 import { flatten, queueBadge, trailTo, weightOf } from "./tree.js";
 import { usagePlots } from "./usage-plots.js";
@@ -89,7 +89,11 @@ function treeSection(route, tree, rows, resources) {
 
 function contents(route, tree, rows, counts) {
   const resources = resourceNames(rows.flatMap((each) => each.resources)).slice(0, MAX_RESOURCES);
-  return [summary(counts, rows, resources), treeSection(route, tree, rows, resources)];
+  return [
+    summary(counts, rows, resources),
+    nodeNotices(tree, rows),
+    treeSection(route, tree, rows, resources),
+  ];
 }
 
 export async function overviewPage(route) {

@@ -6,7 +6,8 @@ import { h } from "./dom.js";
 import { amountsOf, number, requests } from "./format.js";
 import * as ui from "./parts.js";
 import { recentPreemptions } from "./preemptions.js";
-import { quotaSection } from "./quota.js";
+import { policySection } from "./queue-policies.js";
+import { nodeNotices, quotaSection } from "./quota.js";
 import { href } from "./route.js";
 import { COUNT_COLUMNS, runningFigure, waitingFigure } from "./states.js";
 import { queueBadge, trailTo, weightOf } from "./tree.js";
@@ -51,11 +52,12 @@ function localQueues(route, tree) {
 export async function queuePage(route) {
   const [, name = ""] = route.path;
   const filter = { clusterQueue: name };
-  const [tree, { pools }, lists, preemptions] = await Promise.all([
+  const [tree, { pools }, lists, preemptions, policies] = await Promise.all([
     view("tree", filter),
     view("borrowing", filter),
     workloadLists(route, filter),
     recentPreemptions(filter),
+    policySection(filter),
   ]);
   const queue = tree.clusterQueues.find((each) => each.name === name);
   if (!queue) throw new ViewError(404, `There is no ClusterQueue “${name}”.`);
@@ -80,7 +82,9 @@ export async function queuePage(route) {
         : ["Effective weight", weight(queue.effectiveWeight), `of ${weight(queue.weight)}`],
       queue.weightedShare != null && ["Weighted share", shareOf(queue)],
     ]),
+    nodeNotices(tree, [queue]),
     quotaSection(queue),
+    policies,
     lists,
     pools.length > 0 && borrowingSection(route, pools),
     preemptions,

@@ -1,14 +1,16 @@
 // What holds quota and what is forecast to start, on one time axis, and what has no estimate.
 
 import { view } from "./api.js";
-import { number } from "./format.js";
+import { number, sum } from "./format.js";
 import * as ui from "./parts.js";
+import { pressingStarts, reservationList, reservedWorkloads, windowsOver } from "./reservations.js";
 import { runningFigure, waitingFigure } from "./states.js";
 import { axisFor, timeline } from "./timeline.js";
 import { queueChoice } from "./tree.js";
 import { otherTeams, waitingTable } from "./workloads.js";
 
 const PAGE_SIZE = 50;
+const RESERVATIONS_PER_PAGE = 3;
 const LISTS = ["running", "forecast", "unestimated"];
 const HORIZONS = [
   ["", "To fit"],
@@ -35,26 +37,39 @@ const FORECAST_KEY = [
 function readLists(route, filter) {
   const answers = {};
   const read = (offset) =>
-    (answers[offset] ??= view("timeline", { ...filter, offset, limit: PAGE_SIZE }));
+    (answers[offset] ??= view("timeline", { ...filter, fold: true, offset, limit: PAGE_SIZE }));
   return Promise.all(LISTS.map((name) => read(route.offset(name))));
 }
 
-function unestimatedFigure({ totalUnestimated, unestimatedCounts }) {
+function unestimatedFigure({ unestimatedCounts }) {
   const kinds = Object.entries(unestimatedCounts).filter(([, n]) => n);
   const remark = kinds.map(([kind, n]) => `${number(n)}\u00a0${kind}`).join(", ");
-  return ["No estimate", number(totalUnestimated), remark];
+  return ["No estimate", number(sum(kinds, ([, n]) => n)), remark];
 }
 
 export async function timelinePage(route) {
   const { clusterQueue, hours } = route.parameters;
-  const [tree, [holding, coming, rest]] = await Promise.all([
+  const [tree, [holding, coming, rest], policies] = await Promise.all([
     view("tree"),
     readLists(route, { clusterQueue }),
+    view("policies", {
+      clusterQueue,
+      kind: "Reservation",
+      active: true,
+      fold: true,
+      offset: route.offset("reservations"),
+      limit: RESERVATIONS_PER_PAGE,
+    }),
   ]);
   const counted = tree.clusterQueues.find((each) => each.name === clusterQueue) ?? tree;
-  const axis = axisFor([...holding.running, ...coming.forecast], Number(hours));
-  const chart = (workloads, key) =>
-    workloads.length > 0 && [timeline(workloads, axis), ui.legend(...key)];
+  const { reservations, totalReservations } = policies;
+  const workloads = [...holding.running, ...coming.forecast, ...reservedWorkloads(reservations)];
+  const axis = axisFor(workloads, Number(hours), pressingStarts(reservations));
+  const chart = (rows, key) =>
+    rows.length > 0 && [
+      timeline(rows, axis, windowsOver(reservations, rows, tree)),
+      ui.legend(...key),
+    ];
   const section = (title, name, total, body) =>
     ui.section(title, body, ui.pager(route, name, PAGE_SIZE, total));
   const tools = ui.filters(
@@ -66,9 +81,15 @@ export async function timelinePage(route) {
     ui.figures([
       runningFigure(counted),
       waitingFigure(counted),
-      ["Forecast", number(coming.totalForecast)],
+      ["Forecast", number(coming.forecastCount)],
       unestimatedFigure(rest),
     ]),
+    totalReservations > 0 &&
+      ui.section(
+        "Reservations",
+        reservationList(reservations, axis),
+        ui.pager(route, "reservations", RESERVATIONS_PER_PAGE, totalReservations),
+      ),
     section("Running", "running", holding.totalRunning, [
       chart(holding.running, RUNNING_KEY),
       otherTeams(holding.othersRunning) || (!holding.totalRunning && ui.empty("Nothing runs.")),

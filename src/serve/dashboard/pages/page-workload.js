@@ -6,6 +6,7 @@ import { amount, amountsOf, count, duration, number, requests, sum } from "./for
 import { lifeAddress } from "./job-history.js";
 import { gonePage } from "./page-life.js";
 import * as ui from "./parts.js";
+import { heldBy } from "./policies.js";
 import { byWhom, lostWork } from "./preemptions.js";
 import { href } from "./route.js";
 import { hasNotStarted, stateBadge } from "./states.js";
@@ -190,7 +191,8 @@ function livePage(target, answer) {
     moreHolders,
     lastEviction,
   } = answer;
-  const { state, clusterQueue, localQueue } = workload;
+  const { state, clusterQueue, localQueue, sweep } = workload;
+  const sweepLink = ui.link(href(["jobs"], { namespace, sweep }), sweep);
   const waits = state === "Pending" || state === "Inactive" || state === "Reserved";
   const trail = [
     ui.link("#/jobs", "Jobs"),
@@ -203,7 +205,7 @@ function livePage(target, answer) {
     h("a.button", { href: lifeAddress(namespace, workload.name) }, "Its history"),
     clusterQueue && h("a.button", { href: href(["queue", clusterQueue]) }, "Its ClusterQueue"),
   );
-  const verdict = [causeOf(workload), estimateRemark(workload)].filter(Boolean);
+  const verdict = [causeOf(workload), heldBy(workload), estimateRemark(workload)].filter(Boolean);
   const why = [
     verdict.length > 0 && h("p.verdict", verdict),
     needs.length > 0 && needsTable(needs),
@@ -212,7 +214,12 @@ function livePage(target, answer) {
     ui.whenAnswered(slowView("explain", target, state + workload.reason), remedyList);
   return [
     ui.heading(nameOf(workload), { trail: trail.filter(Boolean), badges, tools }),
-    h("p.byline", "Submitted by ", userLink(workload.user)),
+    h(
+      "p.byline",
+      "Submitted by ",
+      userLink(workload.user),
+      sweep && [", in the sweep ", sweepLink],
+    ),
     lastEviction && whatHappened(lastEviction),
     standing(workload),
     CAUSE_TITLES[state] && why.some(Boolean) && ui.section(CAUSE_TITLES[state], why),

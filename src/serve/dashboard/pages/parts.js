@@ -132,8 +132,9 @@ const visiblePart = (value, scale) => (value > 0 ? Math.max(value / scale, VISIB
 export const barLength = (value, scale) => percent(visiblePart(value, scale));
 
 /** A bar of length `scale`, with a mark at `quota` unless that is its end.  However close the
- * amounts are, what is used shows, and so does what is left before the mark or the end. */
-export function meter({ used, borrowed = 0, quota, scale = Math.max(used, quota) }) {
+ * amounts are, what is used shows, and so does what is left before the mark or the end.
+ * `isFull` colours it as a limit that keeps jobs waiting. */
+export function meter({ used, borrowed = 0, quota, scale = Math.max(used, quota), isFull }) {
   const hasMark = quota > 0 && quota < scale;
   const mark = Math.min(Math.max(quota / scale, 2 * VISIBLE), 1 - 2 * VISIBLE);
   const room = used >= scale ? 1 : (hasMark && used < quota ? mark : 1) - VISIBLE;
@@ -143,7 +144,7 @@ export function meter({ used, borrowed = 0, quota, scale = Math.max(used, quota)
   else extra = Math.min(extra, room - own);
   return h(
     "span.meter",
-    { "aria-hidden": "true" },
+    { "aria-hidden": "true", class: isFull && "full" },
     h("span.own", { style: { width: percent(own) } }),
     h("span.borrowed", { style: { width: percent(extra) } }),
     hasMark && h("span.mark", { style: { left: percent(mark) } }),

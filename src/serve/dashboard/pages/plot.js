@@ -40,24 +40,46 @@ function hoverBands(series, from, to, resource) {
   });
 }
 
+/** The axes and grid of a chart of values from 0 to `most`.  `draw` is given the functions that
+ * place a time or a value, and returns SVG `shapes` and, if it likes, HTML `labels`. */
+export function chart(title, { from, to, most, resource }, draw) {
+  const levels = valueTicks(most, unitOf(resource, most).size);
+  const format = amountsOf(resource, levels);
+  const across = (time) => Math.min((time - from) / (to - from), 1);
+  const down = (value) => 1 - value / levels.at(-1);
+  const x = (time) => (WIDTH * across(time)).toFixed(1);
+  const y = (value) => (HEIGHT * down(value)).toFixed(1);
+  const path = (points) =>
+    `M${points.map(({ time, value }) => `${x(time)} ${y(value)}`).join("L")}`;
+  const { shapes, labels } = draw({ across, x, y, path });
+  const canvas = { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none", role: "img" };
+  return h(
+    "div.canvas",
+    levels.map((value) => h("span.level", { style: { top: percent(down(value)) } }, format(value))),
+    timeTicks(from, to).map(({ time, label }) =>
+      h("span.tick", { style: { left: percent(across(time)) } }, label),
+    ),
+    h(
+      "svg",
+      { ...canvas, "aria-label": title },
+      h("path.grid", { d: levels.map((value) => `M0 ${y(value)}H${WIDTH}`).join("") }),
+      shapes,
+    ),
+    labels,
+  );
+}
+
 /** Each of `series` is {name, label, points: [{time, value}]}, and one at least has a point.  The
  * last value holds until `to`.  Without `resource`, values are plain numbers. */
 export function plot(title, series, { to, resource = "" }) {
   const all = series.flatMap((each) => each.points);
   const from = Math.min(to - 1000, ...all.map((point) => point.time));
   const most = Math.max(...all.map((point) => point.value));
-  const levels = valueTicks(most, unitOf(resource, most).size);
-  const format = amountsOf(resource, levels);
   const latest = readings(series, Infinity, resource);
-  const ticks = timeTicks(from, to);
-  const across = (time) => Math.min((time - from) / (to - from), 1);
-  const down = (value) => 1 - value / levels.at(-1);
-  const x = (time) => (WIDTH * across(time)).toFixed(1);
-  const y = (value) => (HEIGHT * down(value)).toFixed(1);
-
-  const line = ({ points }, i) => {
-    const corners = points.map(({ time, value }) => `${x(time)} ${y(value)}`).join("L");
-    return corners && h("path.line", { d: `M${corners}H${WIDTH}`, ...stroke(i) });
+  const draw = ({ path }) => {
+    const line = ({ points }, i) =>
+      points.length > 0 && h("path.line", { d: `${path(points)}H${WIDTH}`, ...stroke(i) });
+    return { shapes: [series.map(line), hoverBands(series, from, to, resource)] };
   };
   const key = ({ name, label }, i) => {
     const sample = h(
@@ -67,26 +89,10 @@ export function plot(title, series, { to, resource = "" }) {
     );
     return h("li", { key: name }, sample, label, h("b", latest[i]));
   };
-  const canvas = { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none", role: "img" };
   return h(
     "figure.plot",
     h("figcaption", title),
-    h(
-      "div.canvas",
-      levels.map((value) =>
-        h("span.level", { style: { top: percent(down(value)) } }, format(value)),
-      ),
-      ticks.map(({ time, label }) =>
-        h("span.tick", { style: { left: percent(across(time)) } }, label),
-      ),
-      h(
-        "svg",
-        { ...canvas, "aria-label": title },
-        h("path.grid", { d: levels.map((value) => `M0 ${y(value)}H${WIDTH}`).join("") }),
-        series.map(line),
-        hoverBands(series, from, to, resource),
-      ),
-    ),
+    chart(title, { from, to, most, resource }, draw),
     h("ul", { "aria-label": "Latest values" }, series.map(key)),
   );
 }

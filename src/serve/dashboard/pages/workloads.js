@@ -5,6 +5,7 @@ import { h } from "./dom.js";
 import { count, number, requestList, requests, sum } from "./format.js";
 import {
   ago,
+  badge,
   empty,
   footnote,
   link,
@@ -28,6 +29,14 @@ export const nameOf = (workload) => workload.job?.name ?? workload.name;
 export const workloadLink = (workload) =>
   link(href(["workload", workload.namespace, workload.name ?? nameOf(workload)]), nameOf(workload));
 
+/** A row with `folded` is the first of that many jobs of one sweep, and stands for them all. */
+export function rowLink(workload) {
+  const { folded, namespace, sweep } = workload;
+  return folded ? link(href(["jobs"], { namespace, sweep }), sweep) : workloadLink(workload);
+}
+
+export const sweepSize = ({ folded }) => folded > 0 && count(folded, "job");
+
 export function estimatedStart({ state, estimate }) {
   if (state === "Inactive") return muted("Once resumed");
   if (estimate?.state === "Known") return until(estimate.start, estimate);
@@ -45,7 +54,12 @@ export function expectedEnd(workload) {
 function jobCell(workload) {
   const isUnusual = workload.state !== "Pending" && workload.state !== "Running";
   const place = [workload.namespace, workload.localQueue].filter(Boolean).join(" / ");
-  return [workloadLink(workload), isUnusual && stateBadge(workload), h("small", place)];
+  return [
+    rowLink(workload),
+    workload.folded && badge(sweepSize(workload)),
+    isUnusual && stateBadge(workload),
+    h("small", place, workload.folded && [" · first is ", workloadLink(workload)]),
+  ];
 }
 
 export function requestsCell({ requests: amounts, pods }) {
@@ -112,7 +126,8 @@ export function otherTeams(others = [], noun = "workload") {
 }
 
 async function list(route, filter, { name, title, draw, none }) {
-  const page = await view(name, { ...filter, offset: route.offset(name), limit: PAGE_SIZE });
+  const query = { ...filter, fold: !filter.sweep, offset: route.offset(name), limit: PAGE_SIZE };
+  const page = await view(name, query);
   const body = [draw(page.items, filter), otherTeams(page.others) || (!page.total && empty(none))];
   return section(title, body, pager(route, name, PAGE_SIZE, page.total));
 }
