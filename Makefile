@@ -183,10 +183,10 @@ chart: ## Bring the Helm chart up to date after a change in deploy/ or config/de
 	@set -e; for source in $(CHART_SOURCES); do \
 	    $(call render,$$source) >deploy/helm/generated/$$source.yaml; done
 
-demo: ## Start a local cluster with Usher, play a short story, and leave it up; BUSY=1 fills it, POSTGRES=1 adds a database
+demo: ## Start a local cluster with Usher, play a short story, and leave it up; BUSY=1 fills it, POLICIES=1 shows policies, POSTGRES=1 adds a database
 	@scripts/install-packages $(if $(POSTGRES),postgres,demo)
 	@$(MAKE) $(SUBMAKE_FLAGS) -s build/usher
-	@$(TETHER) $(PYTHON) -m tests.cluster demo $(if $(BUSY),--busy) $(if $(POSTGRES),--postgres)
+	@$(TETHER) $(PYTHON) -m tests.cluster demo $(if $(BUSY),--busy) $(if $(POLICIES),--policies) $(if $(POSTGRES),--postgres)
 
 bench: ## Measure speed and memory; BENCH='--peer BINARY MANIFESTS' adds a peer, and --help says more
 	@scripts/install-packages bench

@@ -42,8 +42,15 @@ def parse_arguments() -> argparse.Namespace:
 
     summary = "play the lab and, on a terminal, stay up until Ctrl-C"
     player = commands.add_parser("demo", parents=[common], help=summary, description=summary)
-    player.set_defaults(action=lambda args: demo(args.usher, args.busy, args.postgres))
-    player.add_argument("--busy", action="store_true", help="five busy teams in place of the lab")
+    player.set_defaults(action=lambda args: demo(args.usher, args.story or "lab", args.postgres))
+    stories = player.add_mutually_exclusive_group()
+    for story, text in (
+        ("busy", "five busy teams in place of the lab"),
+        ("policies", "limits per user, a Budget and a maintenance in place of the lab"),
+    ):
+        stories.add_argument(
+            f"--{story}", dest="story", action="store_const", const=story, help=text
+        )
     player.add_argument("--postgres", action="store_true", help="copy job history to PostgreSQL")
 
     summary = "run a command with KUBECONFIG, USHER_PID and USHER_LOG set for a fresh cluster"

@@ -66,20 +66,45 @@ FIRST_URGENT_SECONDS = 3
 FAILURE_RATE = 0.15
 
 
-def _resources(gpus: int, cores_each: int = 12) -> dict[str, str]:
+def resources(gpus: int, cores_each: int = 12) -> dict[str, str]:
     cores = cores_each * gpus
     return {GPU: str(gpus), "cpu": str(cores), "memory": f"{8 * cores}Gi"}
 
 
-def _quota(gpus: dict[str, int]) -> list[Object]:
+def quota(gpus: dict[str, int]) -> list[Object]:
     flavors = [
         {
             "name": model,
-            "resources": [{"name": k, "nominalQuota": v} for k, v in _resources(count).items()],
+            "resources": [{"name": k, "nominalQuota": v} for k, v in resources(count).items()],
         }
         for model, count in gpus.items()
     ]
-    return [{"coveredResources": list(_resources(0)), "flavors": flavors}] if flavors else []
+    return [{"coveredResources": list(resources(0)), "flavors": flavors}] if flavors else []
+
+
+def gpu_job(
+    name: str, team: str, user: str, pods: int, asked: Object, seconds: int, fails: bool = False
+) -> Object:
+    # The demo's administrator may impersonate anyone, and so may submit for them.
+    annotations = {"usher/expected-runtime": f"{seconds}s", "usher/user": user}
+    container = {
+        "name": "main",
+        "image": "busybox",
+        "command": ["sh", "-c", f"sleep {seconds}; exit {int(fails)}"],
+        "resources": {"limits": asked},
+    }
+    return Job(
+        name,
+        team,
+        metadata={"labels": {K + "queue-name": "main"}, "annotations": annotations},
+        spec={
+            "parallelism": pods,
+            "completions": pods,
+            "backoffLimit": 0,
+            "ttlSecondsAfterFinished": 60,
+            "template": {"spec": {"restartPolicy": "Never", "containers": [container]}},
+        },
+    )
 
 
 class BusyCluster:
@@ -132,13 +157,13 @@ class BusyCluster:
             self._api.create(ResourceFlavor(model, spec=spec))
             for block, rack, slot in itertools.product(blocks, "ab", "12"):
                 labels = {MODEL: model, BLOCK: block, RACK: f"rack-{block[-1]}{rack}"}
-                nodes.add(f"gpu-{block[-1]}{rack}{slot}", _resources(NODE_GPUS), labels)
+                nodes.add(f"gpu-{block[-1]}{rack}{slot}", resources(NODE_GPUS), labels)
 
     def _add_queues(self) -> None:
         self._api.create(WorkloadPriorityClass("deadline", value=500))
         for name, (parent, gpus) in COHORTS.items():
             self._api.create(
-                Cohort(name, spec={"parentName": parent, "resourceGroups": _quota(gpus)})
+                Cohort(name, spec={"parentName": parent, "resourceGroups": quota(gpus)})
             )
         for team in TEAMS:
             spec = {
@@ -146,7 +171,7 @@ class BusyCluster:
                 "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": team.name}},
                 "fairSharing": {"weight": team.weight},
                 "preemption": {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"},
-                "resourceGroups": _quota(team.gpus),
+                "resourceGroups": quota(team.gpus),
             }
             self._api.create(Namespace(team.name))
             self._api.create(ClusterQueue(team.name, spec=spec))
@@ -158,30 +183,10 @@ class BusyCluster:
 
     def _job(self, team: Team, shape: tuple[int, int], seconds: int, fails: bool = False) -> Object:
         pods, gpus = shape
-        annotations = {
-            "usher/expected-runtime": f"{seconds}s",
-            # The demo's administrator may impersonate anyone, and so may submit for them.
-            "usher/user": self._random.choice(team.people.split()),
-        }
-        container = {
-            "name": "main",
-            "image": "busybox",
-            "command": ["sh", "-c", f"sleep {seconds}; exit {int(fails)}"],
-            "resources": {"limits": _resources(gpus, cores_each=self._random.choice((2, 4, 8)))},
-        }
-        template = {
-            "metadata": {"annotations": {K + "podset-required-topology": RACK, TERMINATION: "4"}},
-            "spec": {"restartPolicy": "Never", "containers": [container]},
-        }
-        return Job(
-            f"{self._random.choice(team.jobs.split())}-{next(self._serial)}",
-            team.name,
-            metadata={"labels": {K + "queue-name": "main"}, "annotations": annotations},
-            spec={
-                "parallelism": pods,
-                "completions": pods,
-                "backoffLimit": 0,
-                "ttlSecondsAfterFinished": 60,
-                "template": template,
-            },
-        )
+        user = self._random.choice(team.people.split())
+        asked = resources(gpus, cores_each=self._random.choice((2, 4, 8)))
+        name = f"{self._random.choice(team.jobs.split())}-{next(self._serial)}"
+        job = gpu_job(name, team.name, user, pods, asked, seconds, fails)
+        annotations = {K + "podset-required-topology": RACK, TERMINATION: "4"}
+        job["spec"]["template"]["metadata"] = {"annotations": annotations}
+        return job

@@ -1,20 +1,21 @@
-"""Plays config/examples/lab, or busy teams, and leaves the cluster up for the user to try."""
+"""Plays config/examples/lab, busy teams or policies, and leaves the cluster up to try."""
 
 import contextlib
 import os
 import shlex
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
-from . import busy, cluster
+from . import busy, cluster, policy_story
 from .api import Object, condition, is_true
 from .control_plane import ControlPlane
 from .dashboard import dashboard
 from .kinds import Workload
 from .nodes import Nodes
 from .postgres import SETTINGS, Postgres, postgres
-from .usher import ROOT, Usher, merged
+from .usher import ROOT, VISIBILITY, Usher, merged
 from .wait import wait_for
 
 LAB = Path("config/examples/lab")
@@ -39,11 +40,19 @@ BUSY_COMMANDS = """\
     kubectl describe clusterqueue vision
     kubectl cordon gpu-1a1
 """
+POLICY_COMMANDS = """\
+    kubectl usher policies -A
+    kubectl usher pending -n vision
+    kubectl get queuepolicies,budgets,reservations
+    kubectl patch budget vision --type=merge -p '{"spec": {"hours": {"nvidia.com/gpu": 1}}}'
+"""
+COMMANDS = {"lab": LAB_COMMANDS, "busy": BUSY_COMMANDS, "policies": POLICY_COMMANDS}
 
 
-def demo(binary: Path, is_busy: bool, has_postgres: bool) -> None:
+def demo(binary: Path, story: str, has_postgres: bool) -> None:
+    """`story` is a key of COMMANDS."""
     print("Starting etcd, the Kubernetes control plane, a simulated node and Usher.", flush=True)
-    settings = merged(busy.SETTINGS if is_busy else {}, SETTINGS if has_postgres else {})
+    settings = merged(busy.SETTINGS if story == "busy" else {}, SETTINGS if has_postgres else {})
     with (
         postgres() if has_postgres else contextlib.nullcontext() as database,
         cluster.control_plane() as plane,
@@ -52,12 +61,16 @@ def demo(binary: Path, is_busy: bool, has_postgres: bool) -> None:
         dashboard(usher.binary, plane.kubeconfig) as address,
     ):
         print(f"The dashboard is at {address}", flush=True)
-        commands = BUSY_COMMANDS if is_busy else LAB_COMMANDS
+        (plane.directory / "bin/kubectl-usher").symlink_to(usher.binary.resolve())
+        commands = COMMANDS[story]
         if database:
             plane.api.create(database.secret())
             commands += f"    psql {database.uri} -c 'TABLE usher_daily_usage'\n"
-        if is_busy:
-            teams = _fill(plane, nodes)
+        top_up: Callable[[], None] | None = None
+        if story == "busy":
+            top_up = _fill(plane, nodes).top_up
+        elif story == "policies":
+            top_up = _play_policies(plane, nodes, usher, address).top_up
         else:
             _play(plane)
             if database:
@@ -68,8 +81,8 @@ def demo(binary: Path, is_busy: bool, has_postgres: bool) -> None:
                 while True:
                     time.sleep(1)
                     usher.check()
-                    if is_busy:
-                        teams.top_up()
+                    if top_up:
+                        top_up()
     print("\nThe cluster is gone.")
 
 
@@ -113,6 +126,64 @@ def _fill(plane: ControlPlane, nodes: Nodes) -> busy.BusyCluster:
     teams.fill()
     _show(plane, "get workloads -A")
     return teams
+
+
+def _play_policies(
+    plane: ControlPlane, nodes: Nodes, usher: Usher, address: str
+) -> policy_story.PolicyStory:
+    api, story = plane.api, policy_story.PolicyStory(plane.api, nodes)
+
+    def tell(has_happened: Callable[[], bool], text: str, *commands: str) -> None:
+        def probe() -> bool:
+            usher.check()
+            story.top_up()
+            time.sleep(1)
+            return has_happened()
+
+        wait_for(probe, f"this to happen: {text}", timeout=2 * policy_story.NOTICE_SECONDS)
+        print(f"\n{text}")
+        for command in commands:
+            _show(plane, f"usher {command}")
+
+    def listed(kind: str) -> list[Object]:
+        return list(api.call("GET", f"{VISIBILITY}/v1beta2/views/policies?active=true")[kind])
+
+    def is_stopped_by_budget() -> bool:
+        (spending,) = listed("budgets")[0]["resources"]
+        return "spentAt" in spending and not spending["rate"]
+
+    def long_jobs(kind: str) -> list[Object]:
+        found = [each for each in api.items(Workload) if not policy_story.is_short(each)]
+        return [condition(each, kind) for each in found]
+
+    print(policy_story.introduction(address), flush=True)
+    story.add_policies()
+    kinds = ("queuePolicies", "budgets", "reservations")
+    wait_for(lambda: all(map(listed, kinds)), "the policies to be in force")
+    story.submit()
+    tell(
+        lambda: [bool(each) for each in long_jobs("QuotaReserved")] == [True, True],
+        "ana's sweep is at her limit.  Short jobs run, and the two long ones are held back.",
+        "policies -A",
+        "pending -n speech",
+    )
+    tell(
+        is_stopped_by_budget,
+        "vision's Budget is spent.  The jobs that ran then have finished, and no more start.",
+        "policies vision -A",
+        "pending -n vision",
+    )
+    tell(
+        lambda: all(each["phase"] == "Begun" for each in listed("reservations")),
+        "The maintenance has begun, and no job had to be stopped for it.",
+        "policies maintenance -A",
+    )
+    tell(
+        lambda: all(each.get("status") == "True" for each in long_jobs("Admitted")),
+        "The maintenance is over, and the long jobs run.  vision waits until its Budget is raised.",
+        "jobs -n speech",
+    )
+    return story
 
 
 def _await_turn(plane: ControlPlane, job: str, kind: str) -> dict[str, Object]:

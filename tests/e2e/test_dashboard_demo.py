@@ -1,8 +1,12 @@
-"""The busy demo gives the dashboard something to show."""
+"""The demos give the dashboard something to show."""
 
 import os
 import pty
+import re
 import signal
+import subprocess
+
+import pytest
 
 from tests.cluster.wait import wait_for, wait_for_value
 
@@ -36,7 +40,7 @@ def test_the_busy_demo_borrows_and_preempts_and_every_page_fits_each_width(
             ("", "Overview"),
             ("cohort/research", "research"),
             ("queue/vision", "vision"),
-            *((each.lower(), each) for each in ("Jobs", "Timeline", "Preemptions")),
+            *((each.lower(), each) for each in ("Jobs", "Timeline", "Policies", "Preemptions")),
             *((each.lower(), each) for each in ("History", "Usage", "Topology")),
         ):
             for _ in browser.at_each_width(f"{url}#/{page}", heading):
@@ -44,3 +48,23 @@ def test_the_busy_demo_borrows_and_preempts_and_every_page_fits_each_width(
 
         demo.send_signal(signal.SIGINT)
         assert demo.wait(60) == 0
+
+
+@pytest.mark.together
+def test_the_demo_of_policies_begins_with_a_user_at_her_limit_and_jobs_held_back(
+    launch,  # noqa: F811
+    binary,
+):
+    """The rest of it takes two minutes."""
+    demo = launch("demo", "--policies", "--usher", binary, stdout=subprocess.PIPE)
+    story = ""
+    with demo.stdout as screen:
+        for line in screen:
+            story += line
+            if line.startswith("finetune-"):
+                break
+        demo.send_signal(signal.SIGINT)
+        assert demo.wait(60) == 130
+    assert "#/policies" in story
+    assert re.search(r"ana +3/3 ", story)
+    assert story.count("Reservation maintenance keeps") == 2
