@@ -111,7 +111,9 @@ take_turn(struct control *control)
         return false;
     }
     if (runtime->cache_state == CACHE_CURRENT) {
-        if (budget_counter_run(control->budget_counter, clock_wall()) && runtime_decides(runtime)) {
+        bool counted = budget_counter_run(control->budget_counter, clock_wall());
+        if (use_loader_run(control->use_loader, clock_wall()) && counted &&
+            runtime_decides(runtime)) {
             decide(control);
         } else {
             policy_watches_follow(&control->policies);
@@ -240,6 +242,7 @@ control_create(struct kube_client *client, const struct config *config)
     control->failed_nodes = failed_nodes_create(&control->pod_index);
     reconciler_init(&control->reconciler, &control->groups, control->failed_nodes,
                     control->estimates);
+    control->use_loader = use_loader_create(records);
     control->queues = queue_reconciler_create(records, control->estimates);
     control->history = history_store_create(records);
     policy_watches_init(&control->policies, records);
@@ -268,6 +271,7 @@ control_destroy(struct control *control)
     policy_watches_destroy(&control->policies);
     history_store_destroy(control->history);
     queue_reconciler_destroy(control->queues);
+    use_loader_destroy(control->use_loader);
     estimates_destroy(control->estimates);
     reconciler_destroy(&control->reconciler);
     dependencies_destroy(control->records.dependencies);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "control/policy/budget_counter.h"
+#include "control/policy/use_loader.h"
 #include "control/queues/history_store.h"
 #include "control/queues/queue_reconciler.h"
 #include "control/reconcile/reconciler.h"
@@ -32,6 +33,7 @@ struct control {
     struct history_store *history; /* NULL without usage history. */
     struct policy_watches policies;
     struct budget_counter *budget_counter;
+    struct use_loader *use_loader;
     struct policy_reconciler *policy_reconciler; /* See policy/policy_reconciler.h. */
 
     struct leader_handover handover;

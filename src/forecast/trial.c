@@ -1,6 +1,5 @@
 #include "trial.h"
 
-#include "sched/queue/pending_queue.h"
 #include "sched/quota/quota_request.h"
 #include "sched/state/state.h"
 #include "usher/sched/order.h"
@@ -135,9 +134,8 @@ submit(struct simulator *simulator, struct trial_job *job, size_t index, usec_t 
         .overtime = index == TRIAL_PESSIMISTIC ? workload.grace_period : 0,
     };
     simulator_submit(simulator, &job->simulated, &workload);
-    if (entry_holds_reservation(job->entry)) {
-        sched_restore_reservation(simulator_sched(simulator), job->simulated.entry);
-    }
+    sched_set_reservation(simulator_sched(simulator), job->simulated.entry,
+                          sched_holds_reservation(job->entry));
     job->start = USEC_NEVER;
     job->end_basis = simulator_job_is_stopping(&job->simulated)
                          ? (struct basis){.flags = BASIS_GRACE}

@@ -227,8 +227,8 @@ sched_update(struct sched *sched, struct sched_entry *entry, const struct sched_
         leave(sched, entry);
         assign(entry, workload);
         enter(sched, entry);
-        if (reserved_in && entry_queue(entry) == reserved_in && !workload->held) {
-            sched_restore_reservation(sched, entry);
+        if (reserved_in && entry_queue(entry) == reserved_in) {
+            sched_set_reservation(sched, entry, true);
         }
     }
     note_outside_change(sched, disturbed, entry);

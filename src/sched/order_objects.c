@@ -79,17 +79,20 @@ sched_priority(struct sched *sched, const struct sched_entry *entry, usec_t now)
                                    name_of(aged.policy)};
 }
 
-void
-sched_restore_reservation(struct sched *sched, struct sched_entry *entry)
+bool
+sched_holds_reservation(const struct sched_entry *entry)
 {
-    if (!entry->shape || !entry->shape->request->local_queue->active) {
-        return;
-    }
-    struct queue *queue = entry_queue(entry);
-    const struct sched_entry *holder = queue->order.holder;
-    if (holder != entry && (!holder || holder->shape->priority <= entry->shape->priority)) {
-        pending_queue_set_holder(sched, queue, entry);
-        tree_wake(sched, queue->node.tree);
+    return entry_holds_reservation(entry);
+}
+
+void
+sched_set_reservation(struct sched *sched, struct sched_entry *entry, bool holds)
+{
+    holds = holds && entry->shape && entry->shape->request->local_queue->active &&
+            !entry->workload.held;
+    if (holds != entry_holds_reservation(entry)) {
+        pending_queue_set_holder(sched, entry_queue(entry), holds ? entry : NULL);
+        tree_wake(sched, entry_tree(entry));
     }
 }
 
@@ -101,15 +104,20 @@ sched_past_use_coverage(struct sched *sched)
 }
 
 usec_t
-sched_clear_past_use(struct sched *sched, usec_t now)
+sched_begin_past_use(struct sched *sched)
 {
-    sched_advance_order(sched, now);
-    trees_wake(sched);
-    return recent_use_clear_past(sched);
+    return recent_use_begin_past(sched);
 }
 
 void
 sched_add_past_use(struct sched *sched, const struct past_use *use)
 {
     recent_use_add_past(sched, use);
+}
+
+void
+sched_end_past_use(struct sched *sched)
+{
+    recent_use_end_past(sched);
+    trees_wake(sched);
 }

@@ -17,24 +17,28 @@ struct sched_priority {
 struct sched_priority sched_priority(struct sched *sched, const struct sched_entry *entry,
                                      usec_t now);
 
-/* Gives a waiting workload back the backfill reservation that it held under another scheduler.
- * Of two workloads in one ClusterQueue, the one with the higher priority keeps it. */
-void sched_restore_reservation(struct sched *sched, struct sched_entry *entry);
+bool sched_holds_reservation(const struct sched_entry *entry);
+
+/* Says whether a workload held the backfill reservation of its ClusterQueue under another
+ * scheduler.  If so, and it is not held and still waits, it takes the reservation from any other.
+ */
+void sched_set_reservation(struct sched *sched, struct sched_entry *entry, bool holds);
 
 /* The scheduler learns of users' past use only while a policy has fairBetweenUsers.  To tell it of
- * earlier use, clear what it knows and add every run, those that go on included. */
+ * earlier use, begin, add every run, those that go on included, and end.  Passes may run meanwhile.
+ * For each user and resource it then keeps the greater of that and its own figure. */
 
 /* Differs whenever use is measured over other ClusterQueues than before.  0 if it is over none. */
 uint64_t sched_past_use_coverage(struct sched *sched);
 
-/* Returns the time before which use no longer matters. */
-usec_t sched_clear_past_use(struct sched *sched, usec_t now);
-
 struct past_use {
-    atom_t cluster_queue, resource;
-    atom_t user;   /* NULL if unknown. */
-    double amount; /* In whole cores, bytes or devices. */
+    const char *cluster_queue, *resource;
+    const char *user; /* NULL if unknown. */
+    double amount;    /* In whole cores, bytes or devices. */
     usec_t start, end;
 };
 
+/* Returns the time before which use no longer matters. */
+usec_t sched_begin_past_use(struct sched *sched);
 void sched_add_past_use(struct sched *sched, const struct past_use *use);
+void sched_end_past_use(struct sched *sched);

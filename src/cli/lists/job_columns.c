@@ -223,6 +223,18 @@ format_time_left(const cJSON *view, const cJSON *row)
 }
 
 static char *
+format_priority(const cJSON *view UNUSED, const cJSON *row)
+{
+    bool capped = json_get(row, "priorityChange.cappedBy");
+    bool aged = json_get(row, "priorityChange.agedBy");
+    return xasprintf("%" PRId64 "%s", json_int(row, "priority", 0),
+                     capped && aged ? " (capped, aged)"
+                     : capped       ? " (capped)"
+                     : aged         ? " (aged)"
+                                    : "");
+}
+
+static char *
 format_reason(const cJSON *view UNUSED, const cJSON *row)
 {
     return xstrdup(views_text(row, "message"));
@@ -240,7 +252,7 @@ format_cell(const cJSON *view, const cJSON *row, const char *header)
         {"REQUESTS", format_requests}, {"POSITION", format_position},
         {"WAITED", format_waited},     {"STARTS-IN", format_starts_in},
         {"TIME-RUN", format_time_run}, {"TIME-LEFT", format_time_left},
-        {"REASON", format_reason},
+        {"REASON", format_reason},     {"PRIORITY", format_priority},
     };
     for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
         if (str_equal(formats[i].header, header)) {

@@ -156,11 +156,31 @@ sum_counts(const cJSON *view, const char *key)
     return sum;
 }
 
+/* Only the wide table has the priorities, and without them the order could look wrong. */
+static void
+print_priority_note(const struct snapshot *snapshot)
+{
+    size_t n_changed = 0;
+    VEC_FOR_EACH (text, &snapshot->rows) {
+        cJSON *row = strstr(*text, "priorityChange") ? json_parse_string(*text) : NULL;
+        n_changed += json_get(row, "priorityChange") != NULL;
+        json_free(row);
+    }
+    if (n_changed) {
+        term_line(stderr,
+                  "A QueuePolicy has capped or aged the priority of %zu job%s; see -o wide.",
+                  n_changed, term_plural((int64_t) n_changed));
+    }
+}
+
 static void
 print_notes(const struct listing *listing, const struct snapshot *snapshot)
 {
     if (!snapshot->rows.n) {
         print_empty_note(listing, snapshot->view);
+    }
+    if (!listing->wide) {
+        print_priority_note(snapshot);
     }
     int64_t waiting = sum_counts(snapshot->view, "others");
     int64_t holding = sum_counts(snapshot->view, "othersRunning");

@@ -281,6 +281,28 @@ views_size(const cJSON *item)
     return text;
 }
 
+static void
+print_priority_change(const cJSON *item)
+{
+    const cJSON *change = json_get(item, "priorityChange");
+    if (!change) {
+        return;
+    }
+    struct buf text = {0};
+    int64_t capped = json_int(change, "capped", 0);
+    buf_printf(&text, "%" PRId64 " as submitted", json_int(change, "requested", 0));
+    if (json_get(change, "cappedBy")) {
+        buf_printf(&text, ", capped at %" PRId64 " by QueuePolicy %s", capped,
+                   views_text(change, "cappedBy"));
+    }
+    if (json_get(change, "agedBy")) {
+        buf_printf(&text, ", aged to %" PRId64 " by QueuePolicy %s; it preempts as %" PRId64,
+                   json_int(item, "priority", 0), views_text(change, "agedBy"), capped);
+    }
+    term_field("Priority:", "%s", text.data);
+    buf_destroy(&text);
+}
+
 void
 views_print_request(const cJSON *item)
 {
@@ -291,6 +313,7 @@ views_print_request(const cJSON *item)
     term_field("Queue:", "%s, of ClusterQueue %s, at priority %" PRId64,
                str_or(json_string(item, "localQueue"), "<none>"),
                str_or(json_string(item, "clusterQueue"), "<none>"), json_int(item, "priority", 0));
+    print_priority_change(item);
     term_field("Asks for:", "%s in %" PRId64 " pod%s", requests, pods, term_plural(pods));
     free(requests);
     free(name);

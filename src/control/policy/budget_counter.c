@@ -2,12 +2,10 @@
 
 #include "control/cache/own_config_maps.h"
 #include "control/job_history/job_history.h"
+#include "history_walk.h"
 #include "past_usage.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
-
-/* No event says that the list of job history keeps failing, so that is checked this often. */
-#define LIST_CHECK_PERIOD (500 * USEC_MS)
 
 struct counted_budget {
     const struct budget *budget;         /* The store keeps it alive. */
@@ -59,20 +57,6 @@ is_due(const struct counted_budget *counted)
            (!counted->complete || counted->scope != counted->key.scope);
 }
 
-static bool
-has_history(const struct budget_counter *counter)
-{
-    const struct job_log *log = job_history_log(counter->records->job_history);
-    return log && job_log_is_loaded(log);
-}
-
-static bool
-awaits_history(const struct budget_counter *counter)
-{
-    const struct job_history *history = counter->records->job_history;
-    return history && !has_history(counter) && !job_history_store_error(history);
-}
-
 /* Whether the daily sums may have usage from after 'time'. */
 static bool
 is_summed_past(const struct budget_counter *counter, usec_t time)
@@ -118,7 +102,7 @@ begin_reading(struct budget_counter *counter, usec_t now)
 {
     atom_vec queues = {0};
     counter->changed = false;
-    counter->has_history = has_history(counter);
+    counter->has_history = history_is_readable(counter->records);
     TABLE_FOR_EACH (struct counted_budget, counted, &counter->budgets) {
         queues.n = 0;
         sched_target_queues(counter->records->sched, &counted->budget->policy.target, &queues);
@@ -189,7 +173,8 @@ static bool
 has_work(const struct budget_counter *counter)
 {
     return table_count(&counter->budgets) &&
-           (counter->reading || counter->changed || counter->has_history != has_history(counter));
+           (counter->reading || counter->changed ||
+            counter->has_history != history_is_readable(counter->records));
 }
 
 static void
@@ -220,11 +205,12 @@ budget_counter_run(struct budget_counter *counter, usec_t now)
     if (!has_work(counter)) {
         return true;
     }
-    if (awaits_history(counter)) {
-        timer_start_by(runtime->loop, &counter->list_timer, LIST_CHECK_PERIOD);
+    if (history_is_awaited(counter->records)) {
+        timer_start_by(runtime->loop, &counter->list_timer, HISTORY_CHECK_PERIOD);
         return counter->complete;
     }
-    if (counter->records->job_history && !has_history(counter) && !counter->complete) {
+    if (counter->records->job_history && !history_is_readable(counter->records) &&
+        !counter->complete) {
         LOG_WARN("job history cannot be read, so Budgets count only their statuses and the jobs "
                  "that exist",
                  "error", job_history_store_error(counter->records->job_history));

@@ -1,10 +1,6 @@
 #include "past_usage.h"
 
-#include "control/job_history/job_history.h"
-
-/* A step ends once it has read this many runs and rows of sums, each counted once more for every
- * tally that it concerns.  That takes a few milliseconds. */
-#define STEP_WORK 5000
+#include "history_walk.h"
 
 /* The tallies of one ClusterQueue, LocalQueue or user. */
 struct tally_list {
@@ -12,30 +8,16 @@ struct tally_list {
 };
 
 struct past_usage {
-    const struct records *records;
-    const struct job_log *log; /* NULL if there is none, or it has not been listed. */
+    struct history_walk walk;
     VEC(struct usage_tally *) tallies;
     struct table by_queue; /* Of tally lists, by (NULL, ClusterQueue) or (namespace, LocalQueue). */
     struct table by_user;
-    usec_t from; /* The earliest of the tallies'. */
-
-    /* How far the log has been read. */
-    uint64_t summed_through;
-    size_t n_parts; /* The usage of an earlier release, and then each page of sums. */
-    uint64_t last_segment;
-
-    usec_t counts_from; /* See job_log_counts_from(). */
-    size_t work;
 };
 
-struct past_usage *
-past_usage_create(const struct records *records)
+static struct past_usage *
+reading_of(struct history_walk *walk)
 {
-    const struct job_log *log = job_history_log(records->job_history);
-    struct past_usage *reading = rc_new(sizeof *reading);
-    *reading = (struct past_usage){records, log && job_log_is_loaded(log) ? log : NULL,
-                                   .from = USEC_NEVER};
-    return reading;
+    return CONTAINER_OF(walk, struct past_usage, walk);
 }
 
 static void
@@ -75,7 +57,7 @@ past_usage_add(struct past_usage *reading, const struct budget *budget, const at
     tally->budget = rc_adopt(reading, rc_ref(budget));
     tally->from = from;
     VEC_PUSH(&reading->tallies, tally);
-    reading->from = MIN(reading->from, from);
+    reading->walk.from = MIN(reading->walk.from, from);
     if (target->kind == TARGET_COHORT) {
         VEC_FOR_EACH (queue, queues) {
             index_tally(&reading->by_queue, NULL, rc_atom(reading, *queue), tally);
@@ -109,11 +91,10 @@ visit_tallies(struct past_usage *reading, const char *const keys[N_USAGE_KEYS],
         namespace ? find_list(&reading->by_queue, namespace, keys[USAGE_LOCAL_QUEUE]) : NULL,
         find_list(&reading->by_user, NULL, keys[USAGE_USER]),
     };
-    reading->work++;
     for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
         for (size_t j = 0; lists[i] && j < lists[i]->tallies.n; j++) {
             visit(lists[i]->tallies.items[j], aux);
-            reading->work++;
+            reading->walk.work++;
         }
     }
 }
@@ -142,9 +123,9 @@ add_day(struct usage_tally *tally, const void *usage_)
 }
 
 static void
-read_day(void *reading, const struct daily_usage *usage)
+read_day(struct history_walk *walk, const struct daily_usage *usage)
 {
-    visit_tallies(reading, usage->keys, add_day, usage);
+    visit_tallies(reading_of(walk), usage->keys, add_day, usage);
 }
 
 static void
@@ -153,83 +134,36 @@ add_job(struct usage_tally *tally, const void *job)
     past_job_usage(job, tally->from, USEC_NEVER, add_hours, tally);
 }
 
-/* Each run may have had another ClusterQueue, so it is counted as a job of its own. */
 static void
-read_job(void *reading_, const struct past_job *job)
+read_run(struct history_walk *walk, const struct past_job *job)
 {
-    struct past_usage *reading = reading_;
-    struct past_job part = *job;
-    part.counted_until = MAX(job->counted_until, reading->counts_from);
-    VEC_FOR_EACH (run, &job->runs) {
-        const char *keys[N_USAGE_KEYS] = {[USAGE_USER] = job->user,
-                                          [USAGE_NAMESPACE] = job->namespace,
-                                          [USAGE_LOCAL_QUEUE] = job->local_queue,
-                                          [USAGE_CLUSTER_QUEUE] = run->cluster_queue};
-        part.runs = (job_run_vec){run, 1, 1};
-        visit_tallies(reading, keys, add_job, &part);
-    }
+    const char *keys[N_USAGE_KEYS] = {[USAGE_USER] = job->user,
+                                      [USAGE_NAMESPACE] = job->namespace,
+                                      [USAGE_LOCAL_QUEUE] = job->local_queue,
+                                      [USAGE_CLUSTER_QUEUE] = job->runs.items->cluster_queue};
+    visit_tallies(reading_of(walk), keys, add_job, job);
 }
 
-/* A trim moves usage from segments to a page, and either may have been read already. */
 static void
-restart_if_trimmed(struct past_usage *reading)
+restart(struct history_walk *walk)
 {
-    uint64_t through = job_log_summed_through(reading->log);
-    usec_t counts_from = job_log_counts_from(reading->log);
-    if (through == reading->summed_through && counts_from == reading->counts_from) {
-        return;
-    }
-    reading->summed_through = through;
-    reading->counts_from = counts_from;
-    reading->n_parts = reading->last_segment = 0;
-    VEC_FOR_EACH (tally, &reading->tallies) {
+    VEC_FOR_EACH (tally, &reading_of(walk)->tallies) {
         memset((*tally)->hours, 0, (*tally)->budget->hours.n * sizeof(double));
     }
 }
 
-/* Returns false if some of the log is left for another step. */
-static bool
-read_log(struct past_usage *reading)
+struct past_usage *
+past_usage_create(const struct records *records)
 {
-    restart_if_trimmed(reading);
-    const sums_page_vec *pages = job_log_pages(reading->log);
-    for (; reading->n_parts <= pages->n; reading->n_parts++) {
-        if (reading->work >= STEP_WORK) {
-            return false;
-        }
-        if (!reading->n_parts) {
-            job_log_earlier_usage(reading->log, day_of(reading->from), USEC_NEVER, read_day,
-                                  reading);
-        } else {
-            sums_page_read(pages->items[reading->n_parts - 1], reading->from, USEC_NEVER, read_day,
-                           reading);
-        }
-    }
-    VEC_FOR_EACH (segment, job_log_segments(reading->log)) {
-        if ((*segment)->map.number > reading->last_segment && (*segment)->newest >= reading->from) {
-            if (reading->work >= STEP_WORK) {
-                return false;
-            }
-            segment_read(*segment, 0, read_job, reading);
-            reading->last_segment = (*segment)->map.number;
-        }
-    }
-    return true;
+    static const struct history_visitor visitor = {read_day, read_run, restart};
+    struct past_usage *reading = rc_new(sizeof *reading);
+    *reading = (struct past_usage){0};
+    history_walk_init(&reading->walk, records, &visitor);
+    return reading;
 }
 
 bool
 past_usage_step(struct past_usage *reading, usec_t now)
 {
-    reading->work = 0;
-    if (!reading->tallies.n) {
-        return true;
-    }
-    if (reading->log && !read_log(reading)) {
-        return false;
-    }
-    job_history_unstored(reading->records->job_history, read_job, reading);
-    RECORDS_FOR_EACH (record, reading->records) {
-        job_history_visit_unrecorded_usage(record, now, read_job, reading);
-    }
-    return true;
+    return !reading->tallies.n || history_walk_step(&reading->walk, now);
 }

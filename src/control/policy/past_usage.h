@@ -1,8 +1,5 @@
 /* past_usage.h: adds up, in one reading of job history, what several Budgets' targets have held.
- *
- * A reading takes many short steps, between which jobs may end and be recorded.  Segments that can
- * no longer change are read first.  The last step reads all the rest at once, so each run is
- * counted once.  Without job history there is only what the Workloads that exist tell. */
+ * history_walk.h says how a reading goes. */
 #pragma once
 
 #include "control/workload/records.h"

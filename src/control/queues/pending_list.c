@@ -33,7 +33,8 @@ expected_start(const struct pending_lists *lists, const struct workload_record *
 static struct front_digest
 front_digest(const struct front *front, const struct pending_lists *lists)
 {
-    struct front_digest digest = {.revision = estimates_revision(lists->estimates)};
+    struct front_digest digest = {.revision = estimates_revision(lists->estimates),
+                                  .version = forecast_version(lists->records->sched)};
     for (size_t i = 0; i < front->n; i++) {
         const struct workload_record *record = front->records[i];
         digest.names = hash_string(record->name, hash_string(record->namespace, digest.names));
@@ -44,12 +45,13 @@ front_digest(const struct front *front, const struct pending_lists *lists)
     return digest;
 }
 
-/* Starts slip while a job overruns.  So that a quiet cluster gets no writes, a change of starts
- * counts only after a forecast that followed a change. */
+/* Aging changes the order, and starts slip while a job overruns.  So that a quiet cluster gets no
+ * writes, a new order counts only after a change, and new starts after a forecast that followed
+ * one. */
 static bool
 needs_write(struct front_digest now, struct front_digest before)
 {
-    return now.names != before.names ||
+    return (now.names != before.names && now.version != before.version) ||
            (now.starts != before.starts && now.revision != before.revision);
 }
 
@@ -67,6 +69,7 @@ pending_list_poll(struct pending_list *list, struct pending_lists *lists, atom_t
     list->due = needs_write(digest, list->compared);
     if (!list->due) {
         list->compared.revision = digest.revision;
+        list->compared.version = digest.version;
     }
     free(front.records);
     return list->due;

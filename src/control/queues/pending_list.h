@@ -11,6 +11,7 @@
 struct front_digest {
     uint64_t names, starts; /* Hashes. */
     uint64_t revision;      /* See estimates_revision(). */
+    uint64_t version;       /* See forecast_version(). */
 };
 
 /* What the lists of all ClusterQueues share. */

@@ -10,6 +10,7 @@
 #include "control/workload/priority.h"
 #include "control/workload/time_limit.h"
 #include "pending_reason.h"
+#include "reservation_condition.h"
 #include "state_condition.h"
 #include "usher/model/names.h"
 #include "workload_spec.h"
@@ -194,6 +195,9 @@ sched_sync(struct workload_record *record, usec_t now)
         sched_update(record->records->sched, record->entry, &desc);
     } else {
         record->entry = sched_add(record->records->sched, &desc, record);
+    }
+    if (!runtime_decides(record_runtime(record))) {
+        reservation_condition_load(record);
     }
     rc_unref(desc.demand);
     rc_unref(desc.rules);

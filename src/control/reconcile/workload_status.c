@@ -12,6 +12,7 @@
 #include "control/workload/time_limit.h"
 #include "evict.h"
 #include "pending_reason.h"
+#include "reservation_condition.h"
 #include "state_condition.h"
 
 static void
@@ -184,6 +185,7 @@ workload_status_plan(const struct workload_record *record, usec_t now, struct st
             advance(edit);
         }
     }
+    reservation_condition_update(edit);
     if (edit->conditions.list.n) {
         state_condition_update(edit);
     }

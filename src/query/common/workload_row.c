@@ -4,6 +4,7 @@
 #include "control/reconcile/pending_reason.h"
 #include "control/workload/time_limit.h"
 #include "usher/model/policy.h"
+#include "usher/sched/order.h"
 #include "usher/sched/view.h"
 
 enum record_state
@@ -142,14 +143,23 @@ row_add_flavors(cJSON *json, const struct assignment *assignments, size_t n)
     }
 }
 
-static int32_t
-priority_of(const struct workload_record *record)
+static void
+add_priority(const struct view *view, cJSON *json, const struct workload_record *record)
 {
-    if (record->entry) {
-        return sched_workload(record->entry)->priority;
+    if (!record->entry) {
+        struct priority own;
+        json_add_int(json, "priority", record_priority(record, &own) ? own.value : 0);
+        return;
     }
-    struct priority priority;
-    return record_priority(record, &priority) ? priority.value : 0;
+    struct sched_priority priority = sched_priority(view->control->sched, record->entry, view->now);
+    json_add_int(json, "priority", priority.aged);
+    if (priority.capped_by || priority.aged_by) {
+        cJSON *change = json_add_object(json, "priorityChange");
+        json_add_int(change, "requested", sched_workload(record->entry)->priority);
+        json_add_int(change, "capped", priority.capped);
+        json_add_string(change, "cappedBy", priority.capped_by);
+        json_add_string(change, "agedBy", priority.aged_by);
+    }
 }
 
 void
@@ -212,7 +222,7 @@ row_add(const struct view *view, cJSON *parent, const char *key, const struct wo
     const struct admission *admission = record_admission(record);
     cJSON *json = json_add(parent, key, record_reference(record));
     json_add_string(json, "user", record_user(record));
-    json_add_int(json, "priority", priority_of(record));
+    add_priority(view, json, record);
     json_add_time(json, "queuedAt", record_queued_at(record));
     add_requests(json, record);
     add_sweep(json, record_rules(record));

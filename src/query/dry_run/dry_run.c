@@ -99,6 +99,7 @@ dry_run_decide(struct dry_run *run)
         while (!reconciler_run(&control->reconciler)) {
         }
         budget_counter_finish(control->budget_counter, run->view->now);
+        use_loader_finish(control->use_loader, run->view->now);
         more = sched_pass(control->sched, run->view->now, SIZE_MAX) || !list_is_empty(work_queue) ||
                !list_is_empty(&control->groups.work_queue);
     }

@@ -4,6 +4,7 @@
 #include "query/policies/policy_reports.h"
 #include "renderers.h"
 #include "usher/base/clock.h"
+#include "usher/sched/order.h"
 
 /* With so few workloads, queues and nodes, any view takes a few milliseconds at most. */
 #define FEW_OBJECTS 500
@@ -133,6 +134,7 @@ views_render(struct control *control, const struct view_type *type, const cJSON 
     read_parameters(&view, type);
     check_names(&view, type);
     if (view.status == 200) {
+        sched_advance_order(control->sched, view.now);
         type->render(&view);
     }
     if (view.status == 200 && view.json) {

@@ -4,6 +4,7 @@
 #include "renderers.h"
 #include "row_lists.h"
 #include "usher/base/clock.h"
+#include "usher/sched/order.h"
 
 /* A live reason costs a trial of the scheduler, with its search for nodes and victims.  After this
  * long, the remaining rows get the reason that is stored in their Workloads. */
@@ -104,7 +105,7 @@ render_jobs(struct view *view)
 }
 
 static cJSON *
-encode_pending_workload(const struct workload_row *row)
+encode_pending_workload(const struct view *view, const struct workload_row *row)
 {
     const struct workload_record *record = row->record;
     const struct sched_workload *scheduled = sched_workload(record->entry);
@@ -123,7 +124,8 @@ encode_pending_workload(const struct workload_row *row)
         json_add_string(owner, "name", ref->name);
         json_add_string(owner, "uid", ref->uid);
     }
-    json_add_int(json, "priority", scheduled->priority);
+    json_add_int(json, "priority",
+                 sched_priority(view->control->sched, record->entry, view->now).aged);
     json_add_string(json, "localQueueName", scheduled->local_queue);
     json_add_int(json, "positionInClusterQueue", (int64_t) row->position);
     json_add_int(json, "positionInLocalQueue", (int64_t) row->local_position);
@@ -154,7 +156,7 @@ render_pending_workloads(struct view *view)
     json_add_object(view->json, "metadata");
     json_add_array(view->json, "items");
     for (size_t i = view->offset; i < rows.n && view_page_has(view, i); i++) {
-        view_print_item(view, encode_pending_workload(&rows.items[i]));
+        view_print_item(view, encode_pending_workload(view, &rows.items[i]));
     }
     VEC_DESTROY(&rows);
 }

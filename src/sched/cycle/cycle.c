@@ -19,7 +19,7 @@ static struct shape *
 find_head(struct sched *sched, struct queue *queue)
 {
     if (queue->order.holder && !queue_holder_shape(sched, queue)) {
-        queue->order.holder = NULL;
+        pending_queue_set_holder(sched, queue, NULL);
     }
     struct shape *shape =
         queue->cycle.untried || queue->cycle.blocked_head ? pending_queue_head(sched, queue) : NULL;

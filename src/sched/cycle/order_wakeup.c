@@ -99,6 +99,16 @@ next_change(struct sched *sched, const struct cohort_tree *tree)
     return time;
 }
 
+static usec_t
+first_wakeup(const struct sched *sched)
+{
+    usec_t first = USEC_NEVER;
+    VEC_FOR_EACH (tree, &sched->trees) {
+        first = (*tree)->order.wake_at ? MIN(first, (*tree)->order.wake_at) : first;
+    }
+    return first;
+}
+
 void
 order_wakeup_plan(struct sched *sched, struct cohort_tree *tree)
 {
@@ -114,12 +124,9 @@ order_wakeup_plan(struct sched *sched, struct cohort_tree *tree)
             time = new_head_by(sched, *queue, time);
         }
     }
+    bool was_first = tree->order.wake_at == sched->order.wake_at;
     tree->order.wake_at = time == USEC_NEVER ? 0 : time;
-    sched->order.wake_at = USEC_NEVER;
-    VEC_FOR_EACH (other, &sched->trees) {
-        usec_t at = (*other)->order.wake_at;
-        sched->order.wake_at = at ? MIN(sched->order.wake_at, at) : sched->order.wake_at;
-    }
+    sched->order.wake_at = was_first ? first_wakeup(sched) : MIN(sched->order.wake_at, time);
 }
 
 void
@@ -130,16 +137,13 @@ order_wakeup_fire(struct sched *sched)
     }
     bool quiet = list_is_empty(&sched->busy);
     uint64_t version = sched->version;
-    sched->order.wake_at = USEC_NEVER;
-    VEC_FOR_EACH (item, &sched->trees) {
-        struct cohort_tree *tree = *item;
-        if (tree->order.wake_at > sched->now) {
-            sched->order.wake_at = MIN(sched->order.wake_at, tree->order.wake_at);
-        } else if (tree->order.wake_at) {
-            tree->order.wake_at = 0;
-            tree_wake(sched, tree);
+    VEC_FOR_EACH (tree, &sched->trees) {
+        if ((*tree)->order.wake_at && (*tree)->order.wake_at <= sched->now) {
+            (*tree)->order.wake_at = 0;
+            tree_wake(sched, *tree);
         }
     }
+    sched->order.wake_at = first_wakeup(sched);
     if (quiet) {
         sched->version = sched->order.quiet_version = version;
     }

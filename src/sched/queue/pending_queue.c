@@ -309,6 +309,7 @@ pending_queue_leave(struct sched *sched, struct sched_entry *entry)
 {
     if (entry_holds_reservation(entry)) {
         pending_queue_set_holder(sched, entry_queue(entry), NULL);
+        tree_wake(sched, entry_tree(entry)); /* It need not have been the first in the order. */
     }
     struct quota_request *request = exit_shape(sched, entry);
     struct local_queue_state *local_queue = request->local_queue;
@@ -374,10 +375,19 @@ pending_queue_rekey(struct sched *sched)
 void
 pending_queue_set_holder(struct sched *sched, struct queue *queue, struct sched_entry *entry)
 {
-    if (queue->order.holder && !entry) {
-        tree_wake(sched, queue->node.tree); /* The first in the order is the head again. */
+    struct sched_entry *old = queue->order.holder;
+    if (old == entry) {
+        return;
     }
     queue->order.holder = entry;
+    if (sched->version != sched->order.quiet_version) {
+        if (old) {
+            mark_wait_unreported(sched, old);
+        }
+        if (entry) {
+            mark_wait_unreported(sched, entry);
+        }
+    }
     if (entry && entry->slot) {
         pending_queue_rejoin(sched, entry);
     }

@@ -20,6 +20,7 @@ struct resource_use {
     /* The average until 'counted_until'.  It is weighted as seen from the last sample, so that
      * accounts that were counted at different times since then can be compared. */
     double past;
+    double told; /* Likewise, but of what the caller has added since recent_use_begin_past(). */
 };
 
 struct use_account {
@@ -178,6 +179,7 @@ sample(struct sched *sched, struct use_account *account, double decay)
     bool holds = false;
     VEC_FOR_EACH (item, &account->resources) {
         item->past *= decay;
+        item->told *= decay;
         holds |= item->held || item->settled;
     }
     if (holds || (sched->order.now - account->held_until) / HALF_LIVES_KEPT < half_life(sched)) {
@@ -369,15 +371,13 @@ recent_use_unlink(struct sched *sched)
 }
 
 usec_t
-recent_use_clear_past(struct sched *sched)
+recent_use_begin_past(struct sched *sched)
 {
     TABLE_FOR_EACH (struct use_scope, scope, &sched->order.scopes) {
         TABLE_FOR_EACH (struct use_account, account, &scope->accounts) {
-            account->counted_until = sched->order.now;
             VEC_FOR_EACH (item, &account->resources) {
-                item->past = 0;
+                item->told = 0;
             }
-            mark_rescaled(sched, account);
         }
     }
     return (usec_t) MAX(sched->order.now - (wide_t) HALF_LIVES_KEPT * half_life(sched), 0);
@@ -386,16 +386,34 @@ recent_use_clear_past(struct sched *sched)
 void
 recent_use_add_past(struct sched *sched, const struct past_use *use)
 {
-    const struct queue *queue = table_find(&sched->queues, NULL, use->cluster_queue);
+    const struct queue *queue = table_find(&sched->queues, NULL, atom_find(use->cluster_queue));
+    struct use_scope *scope = queue ? queue->order.scope : NULL;
+    atom_t resource = scope ? atom_find(use->resource) : NULL;
     usec_t end = MIN(use->end, sched->order.now);
-    if (queue && queue->order.scope && use->start < end && use->amount > 0) {
-        struct use_account *account = account_get(queue->order.scope, use->user);
-        double weight = weight_until(sched, end) - weight_until(sched, use->start);
-        resource_get(account, use->resource)->past +=
-            weight * use->amount / in_units(use->resource, 1);
-        account->held_until = MAX(account->held_until, end);
-        mark_rescaled(sched, account);
+    if (!resource || use->start >= end || !(use->amount > 0)) {
+        return;
     }
+    atom_t user = atom_new(use->user);
+    struct use_account *account = account_get(scope, user);
+    double weight = weight_until(sched, end) - weight_until(sched, use->start);
+    resource_get(account, resource)->told += weight * use->amount / in_units(resource, 1);
+    account->held_until = MAX(account->held_until, end);
+    atom_unref(user);
+}
+
+void
+recent_use_end_past(struct sched *sched)
+{
+    TABLE_FOR_EACH (struct use_scope, scope, &sched->order.scopes) {
+        TABLE_FOR_EACH (struct use_account, account, &scope->accounts) {
+            count_until_now(sched, account);
+            VEC_FOR_EACH (item, &account->resources) {
+                item->past = MAX(item->past, item->told);
+            }
+            mark_rescaled(sched, account);
+        }
+    }
+    recent_use_settle(sched);
 }
 
 void
@@ -413,7 +431,7 @@ recent_use_copy(struct sched *copy, const struct sched *sched)
             account->held_until = original->held_until;
             VEC_FOR_EACH (item, &original->resources) {
                 *resource_get(account, item->resource) =
-                    (struct resource_use){item->resource, 0, item->settled, item->past};
+                    (struct resource_use){item->resource, 0, item->settled, item->past, 0};
             }
             mark_unsettled(copy, account);
         }

@@ -55,9 +55,10 @@ double recent_use_of(const struct queue *queue, atom_t user);
 double recent_use_watch(struct sched *sched, struct shape *shape);
 void recent_use_unwatch(struct sched *sched, struct shape *shape); /* Any shape. */
 
-/* See sched_clear_past_use() and sched_add_past_use(). */
-usec_t recent_use_clear_past(struct sched *sched);
+/* See sched_begin_past_use() and those after it. */
+usec_t recent_use_begin_past(struct sched *sched);
 void recent_use_add_past(struct sched *sched, const struct past_use *use);
+void recent_use_end_past(struct sched *sched);
 
 /* Gives 'copy', which has the same scopes and no workloads yet, the accounts of 'sched'. */
 void recent_use_copy(struct sched *copy, const struct sched *sched);

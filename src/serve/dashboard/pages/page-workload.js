@@ -59,6 +59,17 @@ function estimateRemark({ state, message, estimate }) {
   return h("small", `${opening[estimate.state] ?? "There is no estimate."} ${estimate.message}`);
 }
 
+function priorityRemark(change) {
+  if (!change) return null;
+  const { requested, capped, cappedBy, agedBy } = change;
+  const steps = [
+    `${number(requested)} as submitted`,
+    cappedBy && `capped at ${number(capped)} by QueuePolicy ${cappedBy}`,
+    agedBy && `aged by QueuePolicy ${agedBy}`,
+  ];
+  return steps.filter(Boolean).join(", ");
+}
+
 function standing(workload) {
   const { state, position, startedAt } = workload;
   const isInLine = state === "Pending" && position != null;
@@ -72,7 +83,7 @@ function standing(workload) {
     !startedAt && state !== "Finished" && ["Queued", ui.ago(workload.queuedAt)],
     startedAt && [hasNotStarted(workload) ? "Has held quota" : "Has run", ui.since(startedAt)],
     startedAt && ["Ends", expectedEnd(workload)],
-    ["Priority", number(workload.priority ?? 0)],
+    ["Priority", number(workload.priority ?? 0), priorityRemark(workload.priorityChange)],
     ["Pods", number(workload.pods), requests(workload.requests)],
   ]);
 }

@@ -16,7 +16,7 @@
 
 static struct buf trace; /* All that was decided and said in the present step. */
 static long n_left_out, n_parked_untried;
-static bool in_full_tree;
+static bool in_full_tree, with_order_policies;
 
 static void
 trace_admission(struct harness *harness UNUSED, struct test_job *job,
@@ -151,6 +151,42 @@ fill_tree(void)
     }
 }
 
+/* Aging is quick, so that the order changes from one step to the next. */
+static void
+apply_order_policy(int index)
+{
+    bool cohort = random_below(3);
+    int target = random_below(cohort ? random_tree.n_cohorts : random_tree.n_queues);
+    int max = 1 + random_below(4), every = 5 + random_below(60), up_to = 2 + random_below(8);
+    const char *aging =
+        sample_keep_text(xasprintf("aging: {add: 1, every: %ds, upTo: %d},", every, up_to));
+    aging = random_below(3) ? aging : "";
+    harness_apply(random_tree.harness,
+                  sample("{kind: QueuePolicy, metadata: {name: p%d}, spec: {target: {kind: %s,"
+                         " name: %c%d}, priority: {max: %d}, %s fairBetweenUsers: %s}}",
+                         index, cohort ? "Cohort" : "ClusterQueue", cohort ? 'c' : 'q', target, max,
+                         aging, random_below(3) ? "true" : "false"));
+}
+
+/* Gives new jobs a user, and now and then puts a job first or edits a policy. */
+static void
+change_order(struct harness *harness)
+{
+    static const char *const users[] = {"ana", "bob", "eve"};
+    if (random_tree.step < 2 || !random_below(30)) {
+        apply_order_policy(random_tree.step % 2);
+    }
+    VEC_FOR_EACH (job, &harness->jobs) {
+        struct sched_workload *workload = &(*job)->workload;
+        if (!workload->user) {
+            atom_set(&workload->user, users[random_below(ARRAY_SIZE(users))]);
+            workload->place = random_below(8) ? 0 : workload->queued_at - USEC_MINUTE;
+            workload->pinned = workload->place && random_below(2);
+            harness_update(harness, *job);
+        }
+    }
+}
+
 /* Returns the trace of each step in 'stories'. */
 static void
 play(unsigned seed, bool exhaustive, char **traces)
@@ -180,6 +216,9 @@ play(unsigned seed, bool exhaustive, char **traces)
             submit_plain_job(FULL_JOBS + random_tree.step);
         }
         random_tree_change();
+        if (with_order_policies) {
+            change_order(harness);
+        }
         passed = random_below(5);
         if (passed) {
             assert_true(random_below(3) ? harness_settle(harness, random_below(STOP_WITH_RESTARTS))
@@ -225,12 +264,22 @@ TEST(nor_do_they_in_a_deep_tree_that_is_full)
     assert_true(n_parked_untried > 0);
 }
 
+TEST(nor_do_they_while_policies_change_the_order)
+{
+    with_order_policies = true;
+    in_full_tree = false;
+    random_tree_play_seeds(play_both_ways, 2400);
+    in_full_tree = true;
+    random_tree_play_seeds(play_both_ways, 600);
+}
+
 int
 main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shortcuts_change_no_decision_and_no_explanation),
         SAMPLE_TEST(nor_do_they_in_a_deep_tree_that_is_full),
+        SAMPLE_TEST(nor_do_they_while_policies_change_the_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
