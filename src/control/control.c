@@ -7,6 +7,7 @@
 #include "control/job_history/job_history.h"
 #include "control/past_runtimes.h"
 #include "control/pods/creation_failures.h"
+#include "control/policy/policy_reconciler.h"
 #include "control/postgres/postgres.h"
 #include "control/reconcile/evict.h"
 #include "control/reconcile/lost_workloads.h"
@@ -49,6 +50,7 @@ begin_deciding(struct control *control)
     records_enqueue_if(&control->records, NULL, NULL);
     pod_groups_enqueue_namespace(&control->groups, NULL);
     queue_reconciler_enqueue_all(control->queues);
+    policy_reconciler_enqueue_all(control->policy_reconciler);
 }
 
 /* Every decision depends on all that holds quota, so none is made until the replay is complete. */
@@ -174,7 +176,9 @@ on_waits(void *aux UNUSED, void *owner)
 static void
 on_cluster_queue(void *aux, atom_t name)
 {
-    queue_reconciler_enqueue(((struct control *) aux)->queues, KIND_CLUSTER_QUEUE, NULL, name);
+    struct control *control = aux;
+    queue_reconciler_enqueue(control->queues, KIND_CLUSTER_QUEUE, NULL, name);
+    policy_reconciler_enqueue_over(control->policy_reconciler, name);
 }
 
 static void
@@ -189,6 +193,12 @@ on_cohort(void *aux, atom_t name)
     queue_reconciler_enqueue(((struct control *) aux)->queues, KIND_COHORT, NULL, name);
 }
 
+static void
+on_policy(void *aux, enum policy_kind kind, atom_t name)
+{
+    policy_reconciler_enqueue(((struct control *) aux)->policy_reconciler, kind, name);
+}
+
 static const struct sched_listener listener = {
     .admit = on_admit,
     .claim = on_claim,
@@ -197,6 +207,7 @@ static const struct sched_listener listener = {
     .cluster_queue_changed = on_cluster_queue,
     .local_queue_changed = on_local_queue,
     .cohort_changed = on_cohort,
+    .policy_changed = on_policy,
 };
 
 /* This subscribes before the reconciler does, so the record still has the older Workload. */
@@ -247,6 +258,8 @@ control_create(struct kube_client *client, const struct config *config)
     control->history = history_store_create(records);
     policy_watches_init(&control->policies, records);
     control->budget_counter = budget_counter_create(&control->policies);
+    control->policy_reconciler =
+        policy_reconciler_create(&control->policies, control->budget_counter);
     control->handover = (struct leader_handover){records, .runtime = &control->runtime};
     control->never_fits = never_fits_create(records, control->policies.stores[POLICY_QUEUE_POLICY]);
     control->pending_limit = pending_limit_create(&control->groups);
@@ -267,6 +280,7 @@ control_destroy(struct control *control)
     never_fits_destroy(control->never_fits);
     shadow_destroy(control->shadow);
     leader_handover_destroy(&control->handover);
+    policy_reconciler_destroy(control->policy_reconciler);
     budget_counter_destroy(control->budget_counter);
     policy_watches_destroy(&control->policies);
     history_store_destroy(control->history);

@@ -133,7 +133,8 @@ carry_over(struct spending *spending, const struct checkpoint *checkpoint, doubl
         return;
     }
     spending->spent = stored->spent + added;
-    if (stored->spent >= spending->limit) {
+    if (stored->spent + (stored->spent_at ? CHECKPOINT_PRECISION : 0) >= spending->limit) {
+        spending->spent = MAX(spending->spent, spending->limit);
         spending->spent_at = stored->spent_at;
     } else if (spending->spent >= spending->limit) {
         double part = (spending->limit - stored->spent) / added;

@@ -4,6 +4,10 @@
 #include "usher/base/json.h"
 #include "usher/sched/policy.h"
 
+/* A status has hours to this many decimals. */
+#define CHECKPOINT_DECIMALS 6
+#define CHECKPOINT_PRECISION 1e-6
+
 /* What a figure counts, as two hashes, so that a status names no user. */
 struct count_key {
     uint64_t spec;  /* The target, flavors and period.  A figure of another 'spec' is of no use. */

@@ -1,18 +1,11 @@
 #include "queue_reconciler.h"
 
+#include "control/api/patch.h"
+#include "control/api/status_writer.h"
 #include "control/reconcile/pending_reason.h"
 #include "pending_list.h"
 #include "usage_annotations.h"
-#include "usher/base/clock.h"
-#include "usher/base/log.h"
 #include "usher/model/names.h"
-
-/* A short wait lets the starts that caused a change go first, and gathers their effects. */
-#define SETTLE_TIME (100 * USEC_MS)
-#define MIN_INTERVAL USEC_SECOND
-/* The interval while urgent writes wait.  Twenty queues' statuses would be a fifth of all
- * writes. */
-#define BUSY_INTERVAL (5 * USEC_SECOND)
 
 struct queue_reconciler {
     struct records *records;
@@ -24,28 +17,12 @@ struct queue_reconciler {
 
 /* The state of one object of an enum queue_kind. */
 struct queue_record {
+    struct status_writer writer;
     struct queue_reconciler *reconciler;
-    struct runtime *runtime;
     enum queue_kind kind;
-    const struct meta *object; /* The store keeps it alive. */
-    atom_t status;             /* The stored status, as JSON text. */
     struct usage_annotations annotations;
-    struct kube_writer writer;
-    struct timer timer;
-    struct retry retry;  /* Its 'due' also spaces out the writes that succeed. */
-    usec_t yields_until; /* Monotonic.  Until then, urgent writes go first. */
-    bool writing_status;
     struct pending_list list; /* Only for a ClusterQueue. */
 };
-
-static void
-schedule(struct queue_record *queue)
-{
-    if (!timer_is_armed(&queue->timer) && cache_may_write(queue->reconciler->records->cache)) {
-        usec_t wait = queue->retry.due - clock_monotonic();
-        timer_start(queue->runtime->loop, &queue->timer, MAX(wait, SETTLE_TIME));
-    }
-}
 
 static bool
 refers_to(const struct meta *user, enum queue_kind kind, atom_t name)
@@ -66,14 +43,14 @@ is_in_use(const struct queue_record *queue)
     const struct queue_reconciler *reconciler = queue->reconciler;
     if (queue->kind == KIND_CLUSTER_QUEUE) {
         struct sched_queue_status status = {0};
-        sched_cluster_queue_status(reconciler->records->sched, queue->object->name, &status);
+        sched_cluster_queue_status(reconciler->records->sched, queue->writer.object->name, &status);
         bool reserving = status.n_reserving > 0;
         sched_queue_status_destroy(&status);
         return reserving;
     }
     enum queue_kind users = queue->kind == KIND_TOPOLOGY ? KIND_FLAVOR : KIND_CLUSTER_QUEUE;
     TABLE_FOR_EACH (const struct meta, user, &reconciler->stores[users]->objects) {
-        if (refers_to(user, queue->kind, queue->object->name)) {
+        if (refers_to(user, queue->kind, queue->writer.object->name)) {
             return true;
         }
     }
@@ -83,7 +60,7 @@ is_in_use(const struct queue_record *queue)
 static cJSON *
 plan_finalizer(const struct queue_record *queue)
 {
-    const struct meta *object = queue->object;
+    const struct meta *object = queue->writer.object;
     if (queue->kind == KIND_COHORT || queue->kind == KIND_LOCAL_QUEUE) {
         return NULL;
     }
@@ -95,83 +72,51 @@ plan_finalizer(const struct queue_record *queue)
     return patch;
 }
 
-static bool
-compose(struct kube_writer *writer, struct kube_request *request)
+static cJSON *
+plan(struct status_writer *writer, bool *of_metadata)
 {
     struct queue_record *queue = CONTAINER_OF(writer, struct queue_record, writer);
     struct queue_reconciler *reconciler = queue->reconciler;
-    if (!cache_may_write(reconciler->records->cache)) {
-        return false;
-    }
     cJSON *patch = plan_finalizer(queue);
     /* After a failure the status gets its turn, even if the annotations are refused for good. */
-    if (!patch && queue->retry.failures % 2 == 0) {
-        patch = usage_annotations_plan(reconciler->records, queue->kind, queue->object,
+    if (!patch && writer->retry.failures % 2 == 0) {
+        patch = usage_annotations_plan(reconciler->records, queue->kind, writer->object,
                                        &queue->annotations);
     }
-    queue->writing_status = !patch;
+    *of_metadata = patch != NULL;
     if (!patch) {
-        patch = queue_status_plan(reconciler->records->sched, queue->kind, queue->object,
-                                  queue->status);
-        pending_list_plan(&queue->list, &reconciler->pending_lists, queue->object->name,
-                          queue->status, &patch);
+        patch = queue_status_plan(reconciler->records->sched, queue->kind, writer->object,
+                                  writer->status);
+        pending_list_plan(&queue->list, &reconciler->pending_lists, writer->object->name,
+                          writer->status, &patch);
     }
-    if (patch) {
-        patch_send(patch, &reconciler->stores[queue->kind]->type->resource, queue->object,
-                   queue->writing_status ? "status" : NULL, request);
+    if (!patch && writer->retry.failures % 2) {
+        writer->retry.failures++;
+        status_writer_schedule(writer);
     }
-    if (!patch && queue->retry.failures % 2) {
-        queue->retry.failures++;
-        schedule(queue);
-    }
-    return patch != NULL;
+    return patch;
 }
 
 static void
-finish(struct kube_writer *writer, const struct kube_reply *reply)
+on_queued(struct status_writer *writer)
+{
+    const struct queue_record *queue = CONTAINER_OF(writer, struct queue_record, writer);
+    if (queue->kind == KIND_CLUSTER_QUEUE) {
+        pending_reason_refresh_front(queue->reconciler->records, writer->object->name);
+    }
+}
+
+static void
+on_answered(struct status_writer *writer, const struct kube_reply *reply)
 {
     struct queue_record *queue = CONTAINER_OF(writer, struct queue_record, writer);
-    struct store *store = queue->reconciler->stores[queue->kind];
-    usec_t now = clock_monotonic();
     pending_list_finish(&queue->list, &queue->reconciler->pending_lists, reply);
-    if (reply->outcome == KUBE_OK) {
-        queue->retry.failures = 0;
-        queue->retry.due = queue->writing_status ? now + MIN_INTERVAL : 0;
-        queue->yields_until = queue->writing_status ? now + BUSY_INTERVAL : 0;
-        informer_offer(store->informer, reply->body);
-        return;
-    }
-    kube_retry_later(&queue->retry, reply);
-    LOG_AT(queue->retry.failures > 2 ? LOG_LEVEL_WARN : LOG_LEVEL_DEBUG, "request failed", "kind",
-           store->type->resource.kind, "namespace", queue->object->namespace, "name",
-           queue->object->name, "error", reply->message);
-    schedule(queue);
-}
-
-static void
-on_timer(struct timer *timer)
-{
-    struct queue_record *queue = CONTAINER_OF(timer, struct queue_record, timer);
-    usec_t now = clock_monotonic();
-    bool busy = kube_client_waiting(queue->runtime->client, KUBE_URGENT) > 0;
-    if (kube_writer_in_flight(&queue->writer) || now < queue->retry.due ||
-        (busy && now < queue->yields_until)) {
-        schedule(queue);
-        return;
-    }
-    /* Not KUBE_STATUS, where this write could wait behind very many pending reasons. */
-    kube_writer_queue(queue->runtime->client, &queue->writer, KUBE_CREATE);
-    if (queue->kind == KIND_CLUSTER_QUEUE) {
-        pending_reason_refresh_front(queue->reconciler->records, queue->object->name);
-    }
 }
 
 static void
 queue_record_destroy(struct queue_record *queue)
 {
-    kube_writer_cancel(queue->runtime->client, &queue->writer);
-    timer_cancel(queue->runtime->loop, &queue->timer);
-    atom_unref(queue->status);
+    status_writer_destroy(&queue->writer);
     usage_annotations_read(&queue->annotations, NULL);
     free(queue);
 }
@@ -184,8 +129,8 @@ enqueue_deleting(struct queue_reconciler *reconciler)
     static const enum queue_kind used[] = {KIND_FLAVOR, KIND_TOPOLOGY, KIND_CHECK};
     for (size_t i = 0; i < ARRAY_SIZE(used); i++) {
         TABLE_FOR_EACH (struct queue_record, queue, &reconciler->queues[used[i]]) {
-            if (queue->object->deleting) {
-                schedule(queue);
+            if (queue->writer.object->deleting) {
+                status_writer_schedule(&queue->writer);
             }
         }
     }
@@ -194,7 +139,7 @@ enqueue_deleting(struct queue_reconciler *reconciler)
 static void
 on_change(void *aux, const struct store_change *change)
 {
-    static const struct kube_writer_ops ops = {compose, finish};
+    static const struct status_writer_ops ops = {plan, on_queued, on_answered};
     struct queue_reconciler *reconciler = aux;
     enum queue_kind kind = 0;
     while (reconciler->stores[kind] != change->store) {
@@ -205,18 +150,14 @@ on_change(void *aux, const struct store_change *change)
     struct queue_record *queue = table_find(queue_records, meta->namespace, meta->name);
     if (!queue) {
         queue = xmalloc(sizeof *queue);
-        *queue = (struct queue_record){reconciler, reconciler->records->runtime, kind,
-                                       .writer.ops = &ops, .timer.fire = on_timer};
+        *queue = (struct queue_record){.reconciler = reconciler, .kind = kind};
+        status_writer_init(&queue->writer, &ops, reconciler->records->cache, change->store);
         table_put(queue_records, meta->namespace, meta->name, queue);
     }
     if (change->new) {
-        char *status = json_to_string(json_get(change->json, "status"));
-        queue->object = meta;
         pending_list_invalidate(&queue->list);
-        atom_set(&queue->status, status);
-        free(status);
         usage_annotations_read(&queue->annotations, change->json);
-        schedule(queue);
+        status_writer_observe(&queue->writer, change);
     } else {
         queue_record_destroy(table_remove(queue_records, meta->namespace, meta->name));
     }
@@ -231,7 +172,7 @@ queue_reconciler_enqueue(struct queue_reconciler *reconciler, enum queue_kind ki
 {
     struct queue_record *queue = table_find(&reconciler->queues[kind], namespace, name);
     if (queue) {
-        schedule(queue);
+        status_writer_schedule(&queue->writer);
     }
 }
 
@@ -242,8 +183,8 @@ poll_lists(struct timer *timer)
     struct runtime *runtime = reconciler->records->runtime;
     TABLE_FOR_EACH (struct queue_record, queue, &reconciler->queues[KIND_CLUSTER_QUEUE]) {
         if (runtime_writes(runtime) &&
-            pending_list_poll(&queue->list, &reconciler->pending_lists, queue->object->name)) {
-            schedule(queue);
+            pending_list_poll(&queue->list, &reconciler->pending_lists, queue->writer.object->name)) {
+            status_writer_schedule(&queue->writer);
         }
     }
     timer_start(runtime->loop, timer, runtime->config->pending_list.interval);
@@ -256,7 +197,7 @@ queue_reconciler_enqueue_all(struct queue_reconciler *reconciler)
     timer_start(runtime->loop, &reconciler->list_timer, runtime->config->pending_list.interval);
     for (size_t kind = 0; kind < N_QUEUE_KINDS; kind++) {
         TABLE_FOR_EACH (struct queue_record, queue, &reconciler->queues[kind]) {
-            schedule(queue);
+            status_writer_schedule(&queue->writer);
         }
     }
 }

@@ -1,33 +1,10 @@
 #include "queue_status.h"
 
-#include "control/api/conditions.h"
-#include "control/api/patch.h"
+#include "control/api/status_diff.h"
 #include "usher/base/clock.h"
 
 #define MAX_LISTED_FLAVORS 64 /* The CRDs' limit. */
 #define CONDITION_QUOTA_FROM_NODES "QuotaFromNodes"
-
-struct status_diff {
-    const cJSON *stored;
-    cJSON *patch;
-};
-
-/* Patches 'key' unless it has 'value' already.  Frees or keeps 'value'; NULL deletes the field. */
-static void
-want(struct status_diff *diff, const char *key, cJSON *value)
-{
-    if (json_equal(json_member(diff->stored, key), value)) {
-        json_free(value);
-    } else {
-        patch_set(&diff->patch, "status", key, value);
-    }
-}
-
-static void
-want_count(struct status_diff *diff, const char *key, size_t count)
-{
-    want(diff, key, json_add_int(NULL, NULL, (int64_t) count));
-}
 
 static cJSON *
 encode_usage(const struct sched_queue_status *status, bool admitted, bool with_borrowed)
@@ -79,35 +56,21 @@ set_quota_in_force(struct conditions *conditions, const struct sched_queue_statu
 }
 
 static void
-want_activity(struct status_diff *diff, const struct meta *object,
-              const struct sched_queue_status *status)
-{
-    void *owner = rc_new(0);
-    condition_span stored = {0};
-    conditions_decode(owner, json_get(diff->stored, "conditions"), &stored);
-    struct conditions conditions;
-    conditions_init(&conditions, &stored, object->generation, clock_wall());
-    conditions_set(&conditions, "Active", !status->inactive_reason,
-                   str_or(status->inactive_reason, "Ready"), "%s", buf_string(&status->message));
-    if (!object->namespace) {
-        set_quota_in_force(&conditions, status);
-    }
-    want(diff, "conditions", conditions_encode(&conditions));
-    conditions_destroy(&conditions);
-    rc_unref(owner);
-}
-
-static void
 want_queue(struct status_diff *diff, const struct meta *object,
            const struct sched_queue_status *status)
 {
     bool is_cluster_queue = !object->namespace;
-    want_activity(diff, object, status);
-    want_count(diff, "pendingWorkloads", status->n_pending);
-    want_count(diff, "reservingWorkloads", status->n_reserving);
-    want_count(diff, "admittedWorkloads", status->n_admitted);
-    want(diff, "flavorsReservation", encode_usage(status, false, is_cluster_queue));
-    want(diff, "flavorsUsage", encode_usage(status, true, is_cluster_queue));
+    conditions_set(&diff->conditions, "Active", !status->inactive_reason,
+                   str_or(status->inactive_reason, "Ready"), "%s", buf_string(&status->message));
+    if (is_cluster_queue) {
+        set_quota_in_force(&diff->conditions, status);
+    }
+    status_diff_want_conditions(diff);
+    status_diff_want_count(diff, "pendingWorkloads", status->n_pending);
+    status_diff_want_count(diff, "reservingWorkloads", status->n_reserving);
+    status_diff_want_count(diff, "admittedWorkloads", status->n_admitted);
+    status_diff_want(diff, "flavorsReservation", encode_usage(status, false, is_cluster_queue));
+    status_diff_want(diff, "flavorsUsage", encode_usage(status, true, is_cluster_queue));
 }
 
 /* A merge patch keeps a map's keys unless it names them, so resources that faded out stay at 0. */
@@ -140,7 +103,7 @@ want_share(struct status_diff *diff, const struct sched_queue_status *status)
     if (status->consumed_at) {
         json_add(json, "admissionFairSharingStatus", encode_consumed(diff, status));
     }
-    want(diff, "fairSharing", json);
+    status_diff_want(diff, "fairSharing", json);
 }
 
 cJSON *
@@ -157,13 +120,12 @@ queue_status_plan(struct sched *sched, enum queue_kind kind, const struct meta *
     } else {
         return NULL;
     }
-    cJSON *json = json_parse_string(stored);
-    struct status_diff diff = {.stored = json};
+    struct status_diff diff;
+    status_diff_init(&diff, object, stored, clock_wall());
     if (kind != KIND_COHORT) {
         want_queue(&diff, object, &status);
     }
     want_share(&diff, &status);
-    json_free(json);
     sched_queue_status_destroy(&status);
-    return diff.patch;
+    return status_diff_finish(&diff);
 }
