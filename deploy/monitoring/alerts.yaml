@@ -108,3 +108,49 @@ spec:
       annotations:
         summary: '{{ $value }} pods hold quota in ClusterQueue {{ $labels.cluster_queue }}, although they should have ended.'
         description: The events PodsStuck and PodsLeftRunning name them.
+  - name: usher-policies
+    rules:
+    - alert: UsherBudgetNearlySpent
+      expr: |
+        max by (budget, resource) (usher_budget_spent_hours{replica_role!="follower"} / usher_budget_hours) >= 0.8 < 1
+      labels: {severity: info}
+      annotations:
+        summary: Budget {{ $labels.budget }} has spent {{ $value | humanizePercentage }} of its hours of {{ $labels.resource }}.
+        description: '"kubectl get budgets" shows what remains, and when it resets.'
+    - alert: UsherBudgetSpent
+      expr: |
+        max by (budget, resource) (usher_budget_spent_hours{replica_role!="follower"} >= (usher_budget_hours > 0))
+      labels: {severity: warning}
+      annotations:
+        summary: Budget {{ $labels.budget }} has spent its hours of {{ $labels.resource }}.
+        description: New jobs wait or are demoted until it resets, or until spec.hours is raised.
+    - alert: UsherPolicyNotInForce
+      expr: max by (kind, policy, reason) (usher_policy_in_force{reason!="Ended", replica_role!="follower"}) == 0
+      for: 15m
+      labels: {severity: warning}
+      annotations:
+        summary: '{{ $labels.kind }} {{ $labels.policy }} is not in force: {{ $labels.reason }}.'
+        description: Its Active condition says why.
+    - alert: UsherPoliciesNotListed
+      expr: max by (kind) (usher_policy_list_failing) > 0
+      for: 5m
+      labels: {severity: warning}
+      annotations:
+        summary: Usher cannot list the kind {{ $labels.kind }}, and enforces only those that it saw before.
+        description: The log has the API server's message. Check Usher's ClusterRole.
+    - alert: UsherReservationBlocked
+      expr: |
+        max by (reservation) (usher_reservation_workloads_in_the_way{replica_role!="follower"} > 0
+          and usher_reservation_start_time_seconds <= time())
+      for: 5m
+      labels: {severity: warning}
+      annotations:
+        summary: Reservation {{ $labels.reservation }} has begun, and {{ $value }} jobs are in its way.
+        description: Its status names them. Stop them, or set spec.evict.
+    - alert: UsherDependenciesCannotBeMet
+      expr: sum by (cluster_queue) (usher_policy_held_workloads{rule="after_never", replica_role!="follower"}) > 0
+      for: 1h
+      labels: {severity: info}
+      annotations:
+        summary: '{{ $value }} jobs in ClusterQueue {{ $labels.cluster_queue }} wait for a job that ended otherwise, or in a cycle.'
+        description: '"kubectl usher pending" shows them. Edit their usher/after, or delete them.'

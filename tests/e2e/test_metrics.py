@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.cluster.kinds import Cohort, LocalQueue, ServiceAccount
+from tests.cluster.kinds import Budget, Cohort, LocalQueue, QueuePolicy, Reservation, ServiceAccount
+from tests.cluster.nodes import timestamp
 from tests.cluster.usher import ROOT
 from tests.cluster.wait import wait_for, wait_for_value
 
@@ -65,6 +66,44 @@ def play(team):
     team.expect(urgent=RUNNING, preempted=WAITING)
     team.submit("borrower", {"cpu": "500m"})
     team.expect(borrower=RUNNING, stuck=WAITING)
+
+
+def play_policies(team):
+    """The queue "ruled" has a running Job, under policies that each hold back or warn."""
+    team.queue({"cpu": 9}, "ruled")
+    target = {"kind": "ClusterQueue", "name": team.unique("ruled")}
+    team.submit("running", queue="ruled")
+    team.expect(running=RUNNING)
+
+    def add(kind, name, **spec):
+        return team.create(kind(team.unique(name), spec={"target": target} | spec))
+
+    add(QueuePolicy, "lost", target={"kind": "Cohort", "name": "none"}, perUser={"running": 1})
+    add(Budget, "spent", hours={"cpu": "1u"})
+    add(Reservation, "begun", start=timestamp(), duration="1h")
+    team.expect_verdict(add(QueuePolicy, "one", perUser={"running": 1}), "Active", "True", "InForce")
+    team.submit("second", queue="ruled")
+    team.submit("circular", queue="ruled", annotations={"usher/after": "round"})
+    team.submit("round", queue="ruled", annotations={"usher/after": "circular"})
+
+
+def policy_outcome(team):
+    lost, spent, begun, one = map(team.unique, ("lost", "spent", "begun", "one"))
+    ruled = f'cluster_queue="{team.unique("ruled")}"'
+    return {
+        f'usher_policy_in_force{{kind="QueuePolicy", policy="{one}"}}': 1,
+        f'usher_policy_users_at_limit{{policy="{one}", limit="running"}}': 1,
+        f'usher_policy_held_workloads{{{ruled}, rule="per_user", policy="{one}"}}': 1,
+        f'usher_policy_held_workloads{{{ruled}, rule="after_never"}}': 2,
+        f'usher_budget_reset_time_seconds{{budget="{spent}"}} > bool time()': 1,
+        "usher_reservation_end_time_seconds - usher_reservation_start_time_seconds": 3600,
+        f'ALERTS{{alertname="UsherPolicyNotInForce", policy="{lost}", reason="TargetNotFound"}}': 1,
+        'count(ALERTS{alertname="UsherPolicyNotInForce"})': 1,
+        f'ALERTS{{alertname="UsherBudgetSpent", budget="{spent}", resource="cpu"}}': 1,
+        f'ALERTS{{alertname="UsherReservationBlocked", reservation="{begun}"}}': 1,
+        f'ALERTS{{alertname="UsherDependenciesCannotBeMet", {ruled}}}': 1,
+        'absent(ALERTS{alertname=~"UsherBudgetNearlySpent|UsherPoliciesNotListed"})': 1,
+    }
 
 
 def outcome(team):
@@ -141,8 +180,9 @@ def grafana_queries(dashboard):
 
 def test_prometheus_sees_what_happened_and_runs_every_shipped_query(team, monitoring, prometheus):
     play(team)
+    play_policies(team)
     prometheus.wait_until_ready()
-    expected = outcome(team)
+    expected = outcome(team) | policy_outcome(team)
 
     def differences():
         seen = {query: prometheus.query(query) for query in expected}

@@ -137,6 +137,9 @@ spec:
                 description: The time up to which spent is counted.
                 type: string
                 format: date-time
+              countedFor:
+                description: A hash of what spent counts, with which Usher resumes after a restart.
+                type: string
               warned:
                 description: By resource, the last event of this period, at 80 or 100 percent.
                 type: object

@@ -1,10 +1,11 @@
 /* A whole scrape, and the figures that are about the daemon itself. */
 #include "control/job_history/job_history.h"
 #include "control/postgres/postgres.h"
+#include "policy_gauges.h"
 #include "queue_gauges.h"
 #include "usher/query/metrics.h"
 
-/* A scrape of this many queues, or workloads, takes about a millisecond. */
+/* A scrape of this many queues and policies, or workloads, takes about a millisecond. */
 #define MAX_QUICK_QUEUES 50
 #define MAX_QUICK_WORKLOADS 2000
 #define MAX_QUICK_NODE_CHECKS 10000 /* Nodes times flavors. */
@@ -15,6 +16,9 @@ metrics_are_quick(const struct control *control)
     size_t n_queues = table_count(&control->cache.cohorts->objects) +
                       table_count(&control->cache.cluster_queues->objects) +
                       table_count(&control->cache.local_queues->objects);
+    for (size_t kind = 0; kind < N_POLICY_KINDS; kind++) {
+        n_queues += table_count(&control->policies.stores[kind]->objects);
+    }
     size_t n_node_checks =
         table_count(&control->cache.nodes->objects) * table_count(&control->cache.flavors->objects);
     return n_queues <= MAX_QUICK_QUEUES && n_node_checks <= MAX_QUICK_NODE_CHECKS &&
@@ -123,6 +127,7 @@ metrics_render(struct control *control, struct exposition *out)
     /* Before all objects have been listed, every queue would look empty. */
     if (runtime_knows_all(&control->runtime)) {
         queue_gauges_render(control, out);
+        policy_gauges_render(control, out);
     }
     series_render(&control->counters.series, out);
     render_requests(control->runtime.client, out);

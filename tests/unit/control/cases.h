@@ -114,6 +114,19 @@ do_stall_watch(const struct action *action)
     unwatched = action->target;
 }
 
+/* The watch of the kind ends, and each list of it fails from now on. */
+static UNUSED void
+do_fail_lists(const struct action *action)
+{
+    unlistable = action->target;
+    VEC_FOR_EACH (informer, &informers) {
+        if (str_equal((*informer)->plural, unlistable)) {
+            informer_relist(*informer);
+            (*informer)->ops->listing((*informer)->aux);
+        }
+    }
+}
+
 static UNUSED void
 do_time_out(const struct action *action)
 {
@@ -133,7 +146,7 @@ is_background(const struct flight *flight)
 {
     const char *plural = plural_in(flight->request.path.data);
     return strstr(plural, "queues") || str_equal(plural, "resourceflavors") ||
-           str_equal(plural, "events");
+           str_equal(plural, "events") || strstr(flight->request.path.data, POLICY_GROUP);
 }
 
 /* Runs the controller until it sends a request about a job, a pod or a Workload, which is left in
@@ -285,6 +298,7 @@ expect_view(const struct action *action)
 #define RESTART_UNABLE_TO_LIST(plural) {do_restart, plural}
 #define RESTART_AS_STANDBY {do_stand_by}
 #define STALL_WATCH(plural) {do_stall_watch, plural}
+#define FAIL_LISTS(plural) {do_fail_lists, plural}
 #define RUN(duration) {do_run, .seconds = (duration)}
 #define SETTLE RUN(0.5)
 
@@ -348,6 +362,9 @@ expect_view(const struct action *action)
 #define JOB_COMPLETE                                                                               \
     "{status: {active: 0, ready: 0, conditions: [{type: Complete,"                                 \
     " status: 'True'}]}}"
+
+/* Usher's namespace exists, so that history can be stored. */
+#define HAS_STORE CREATE("namespaces/kueue-system", "{}", "{metadata: {namespace: null}}", NULL), SETTLE
 
 /* The Job "j" has run for a while, as the pod "p". */
 #define RUNNING_JOB                                                                                \

@@ -183,7 +183,7 @@ plural_in(const char *path)
 {
     static const char *const written[] = {
         "/pods",    "/workloads", "/localqueues", "/clusterqueues", "/admissionchecks", "/jobs",
-        "/jobsets", "/rayjobs",   "/mpijobs",     "/events",        "/configmaps"};
+        "/jobsets", "/rayjobs",   "/mpijobs",     "/events",        "/configmaps", "/queuepolicies", "/budgets", "/reservations"};
     for (size_t i = 0; i < ARRAY_SIZE(written); i++) {
         const char *found = strstr(path, written[i]);
         if (found && strchr("/?", found[strlen(written[i])])) {
@@ -494,7 +494,7 @@ informer_refresh_cancel(struct informer_refresh *refresh)
     }
 }
 
-/* No events, and no forecasts. */
+/* No forecasts, and events go only to a test that asks for them. */
 
 /* A child with a longer time limit than this, such as a forecast, never ends. */
 #define LONGEST_OFFLOAD USEC_MINUTE
@@ -557,6 +557,8 @@ offload_call(usec_t time_limit, offload_work_fn *work, void *aux, struct buf *ou
     return waitpid(child, &status, 0) == child && !status;
 }
 
+static void (*note_event)(const char *reason);
+
 struct event_sink *
 event_sink_create(struct kube_client *client)
 {
@@ -573,4 +575,7 @@ event_emit(struct event_sink *sink, const struct event_subject *subject, enum ev
            const char *reason, const char *format, ...)
 {
     assert_non_null(subject->uid);
+    if (note_event) {
+        note_event(reason);
+    }
 }

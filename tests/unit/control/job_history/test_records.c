@@ -1,8 +1,6 @@
 /* What is recorded of a Workload, and what its writes wait for. */
 #include "unit/control/cases.h"
 
-#define HAS_STORE                                                                                  \
-    CREATE("namespaces/kueue-system", "{}", "{metadata: {namespace: null}}", NULL), SETTLE
 #define ITEMS(yaml) VIEW("jobhistory", "{name: j, live: 'true'}", "{items: [" yaml "]}")
 #define HOURS(n) VIEW("usage", "{}", "{items: [{resource: cpu, hours: " n "}]}")
 #define SUCCEEDS PATCH("pods/p", POD_ENDED), PATCH("jobs/j", JOB_COMPLETE)
@@ -54,19 +52,6 @@ expect_runs_add_up(const struct action *action)
     assert_in_range(json_int(job, "runSeconds", 0), 60 * (n_runs - 1), 67 * n_runs);
 }
 
-/* The watch of the kind ends, and each list of it fails from now on. */
-static void
-do_fail_lists(const struct action *action)
-{
-    unlistable = action->target;
-    VEC_FOR_EACH (informer, &informers) {
-        if (str_equal((*informer)->plural, unlistable)) {
-            informer_relist(*informer);
-            (*informer)->ops->listing((*informer)->aux);
-        }
-    }
-}
-
 static const struct table_case cases[] = {
     {"the finalizer goes only after the record is stored",
      {HAS_STORE, RUNNING_JOB, SUCCEEDS, SENDS(KUBE_URGENT, "PATCH " STATUS, NULL),
@@ -97,7 +82,7 @@ static const struct table_case cases[] = {
       RUNNING_JOB,
       SUCCEEDS,
       SETTLE,
-      {do_fail_lists, "configmaps"},
+      FAIL_LISTS("configmaps"),
       RUN(2),
       GONE(SEGMENT),
       STORED(ITS_WORKLOAD, NO_FINALIZER)}},
