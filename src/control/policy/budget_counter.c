@@ -170,6 +170,14 @@ end_count(struct budget_counter *counter, struct counted_budget *counted, usec_t
     drop_count(counted);
 }
 
+/* No count may be on. */
+static void
+end_reading(struct budget_counter *counter)
+{
+    past_usage_destroy(counter->reading);
+    counter->reading = NULL;
+}
+
 static bool
 has_work(const struct budget_counter *counter)
 {
@@ -194,8 +202,7 @@ step(struct budget_counter *counter, usec_t now)
         counter->complete &= counted->complete || counted->budget->policy.meta.error;
     }
     if (done) {
-        past_usage_destroy(counter->reading);
-        counter->reading = NULL;
+        end_reading(counter);
     }
 }
 
@@ -253,6 +260,7 @@ budget_counter_take_over(struct budget_counter *counter)
     TABLE_FOR_EACH (struct counted_budget, counted, &counter->budgets) {
         invalidate(counter, counted, false);
     }
+    end_reading(counter);
 }
 
 /* A standby sees each start and end a little late, so it takes the leader's figures. */
@@ -285,8 +293,7 @@ on_budget(void *aux, const struct store_change *change)
     if (!new) {
         counted_budget_destroy(counted);
         if (!table_count(&counter->budgets)) {
-            past_usage_destroy(counter->reading);
-            counter->reading = NULL;
+            end_reading(counter);
         }
         return;
     }

@@ -21,6 +21,13 @@ do_decide_only(const struct action *action)
     assert_false(list_is_empty(&queue));
 }
 
+static void
+do_restart_as_shadow(const struct action *action)
+{
+    do_stand_by(action);
+    control_shadow(control);
+}
+
 static const struct table_case cases[] = {
     {"a policy says whether it is in force, and one that is not affects nothing",
      {POLICY("queuepolicies/p", OF_COHORT ", perUser: {running: 0}"), JOB("j", "{}"), RUN(2),
@@ -59,9 +66,9 @@ static const struct table_case cases[] = {
     {"gauges count held workloads and users at their limit, on a standby too",
      {ONE_EACH, SMALL_JOB("a", "ana"), SMALL_JOB("b", "ana"), SMALL_JOB("c", "ana"),
       SMALL_JOB("d", "bob"), RUN(5), RESTART_AS_STANDBY, RUN(5),
-      GAUGE("policy_held_workloads{cluster_queue=\"q\",rule=\"per_user\",policy=\"p\"}", 2),
-      GAUGE("policy_users_at_limit{policy=\"p\",limit=\"running\"}", 2),
-      GAUGE("policy_users_at_limit{policy=\"p\",limit=\"pending\"}", 0), GAUGE("*ana*", -1)}},
+      GAUGE("policy_held_workloads{cluster_queue=\"q\",policy=\"p\",rule=\"per_user\"}", 2),
+      GAUGE("policy_users_at_limit{limit=\"running\",policy=\"p\"}", 2),
+      GAUGE("policy_users_at_limit{limit=\"pending\",policy=\"p\"}", 0), GAUGE("*ana*", -1)}},
 
     {"a Budget's status has its figures and its period",
      {BUDGET(OF_QUEUE ", hours: {cpu: 12.5, memory: 3Gi}"), RUN(2),
@@ -74,6 +81,9 @@ static const struct table_case cases[] = {
     {"nothing is written while nothing is spent",
      {CPU_BUDGET("9"), ONE_EACH, RUN(2), COUNTING, RUN(86400), WRITES("budgets", 0, 0), COUNTING,
       RESTART, RUN(60), WRITES("queuepolicies", 0, 0)}},
+    {"a shadow counts spending, and writes nothing",
+     {RUNNING_JOB, {do_restart_as_shadow}, CPU_BUDGET("1"), COUNTING, RUN(1794.5), SPENT(2),
+      WRITES("budgets", 0, 0), EVENTS("")}},
     {"a large Budget is written once a minute, and when its last job ends",
      {CPU_BUDGET("5000"), RUNNING_JOB, RUN(15), COUNTING, RUN(600), WRITES("budgets", 9, 10),
       RUN(280), ENDS, STATUS_IS("budgets/b", "summary: {spent: '1 cpu-hours'}"), COUNTING, RUN(600),
@@ -91,7 +101,7 @@ static const struct table_case cases[] = {
     {"the next period starts the jobs that waited, and has its own warnings",
      {HAS_STORE, BUDGET(OF_QUEUE ", hours: {cpu: 1}, period: Week"), TWO_HOURS_USED, ENDS,
       JOB("k", "{}"), RUN(5), WAITS("k", "resets at 2023-11-20T00:00:00Z"),
-      GAUGE("policy_held_workloads{*rule=\"budget\",policy=\"b\"}", 1), COUNTING,
+      GAUGE("policy_held_workloads{*policy=\"b\",rule=\"budget\"}", 1), COUNTING,
       RUN(5 * 86400 + 4580), WAITS("k", "Budget b"), RUN(20), STARTED("k"),
       STATUS_IS("budgets/b", "warned: null, resetsAt: '2023-11-27T00:00:00Z'"), RUN(1000),
       EVENTS("BudgetNearlySpent BudgetSpent")}},
