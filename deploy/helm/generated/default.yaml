@@ -467,6 +467,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              countedFor:
+                description: A hash of what spent counts, with which Usher resumes
+                  after a restart.
+                type: string
               observedAt:
                 description: The time up to which spent is counted.
                 format: date-time

@@ -247,12 +247,52 @@ data:
           ]
         },
         {
-          "id": 23, "type": "row", "title": "Usher",
+          "id": 33, "type": "row", "title": "Policies",
           "gridPos": {"x": 0, "y": 40, "w": 24, "h": 1}
         },
         {
+          "id": 34, "type": "timeseries", "title": "Budgets spent",
+          "gridPos": {"x": 0, "y": 41, "w": 6, "h": 8},
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "fieldConfig": {"defaults": {"unit": "percentunit", "min": 0}},
+          "targets": [
+            {"refId": "A", "expr": "max by (budget, resource) (usher_budget_spent_hours{replica_role!=\"follower\"} / (usher_budget_hours > 0))", "legendFormat": "{{budget}} {{resource}}"}
+          ]
+        },
+        {
+          "id": 35, "type": "timeseries", "title": "Held back",
+          "gridPos": {"x": 6, "y": 41, "w": 6, "h": 8},
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "fieldConfig": {"defaults": {"unit": "none", "min": 0}},
+          "targets": [
+            {"refId": "A", "expr": "sum by (rule, policy) (usher_policy_held_workloads{cluster_queue=~\"$queue\", replica_role!=\"follower\"})", "legendFormat": "{{rule}} {{policy}}"}
+          ]
+        },
+        {
+          "id": 36, "type": "timeseries", "title": "Users at their limit",
+          "gridPos": {"x": 12, "y": 41, "w": 6, "h": 8},
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "fieldConfig": {"defaults": {"unit": "none", "min": 0}},
+          "targets": [
+            {"refId": "A", "expr": "sum by (policy, limit) (usher_policy_users_at_limit{replica_role!=\"follower\"})", "legendFormat": "{{policy}} {{limit}}"}
+          ]
+        },
+        {
+          "id": 37, "type": "timeseries", "title": "Jobs in the way of Reservations",
+          "gridPos": {"x": 18, "y": 41, "w": 6, "h": 8},
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "fieldConfig": {"defaults": {"unit": "none", "min": 0}},
+          "targets": [
+            {"refId": "A", "expr": "sum by (reservation) (usher_reservation_workloads_in_the_way{replica_role!=\"follower\"})", "legendFormat": "{{reservation}}"}
+          ]
+        },
+        {
+          "id": 23, "type": "row", "title": "Usher",
+          "gridPos": {"x": 0, "y": 49, "w": 24, "h": 1}
+        },
+        {
           "id": 24, "type": "timeseries", "title": "Scheduler pass",
-          "gridPos": {"x": 0, "y": 41, "w": 8, "h": 8},
+          "gridPos": {"x": 0, "y": 50, "w": 8, "h": 8},
           "datasource": {"type": "prometheus", "uid": "${datasource}"},
           "fieldConfig": {"defaults": {"unit": "s", "min": 0}},
           "targets": [
@@ -262,7 +302,7 @@ data:
         },
         {
           "id": 25, "type": "timeseries", "title": "Requests to the API server",
-          "gridPos": {"x": 8, "y": 41, "w": 8, "h": 8},
+          "gridPos": {"x": 8, "y": 50, "w": 8, "h": 8},
           "datasource": {"type": "prometheus", "uid": "${datasource}"},
           "fieldConfig": {"defaults": {"unit": "reqps", "min": 0}},
           "targets": [
@@ -271,7 +311,7 @@ data:
         },
         {
           "id": 26, "type": "timeseries", "title": "Write queue",
-          "gridPos": {"x": 16, "y": 41, "w": 8, "h": 8},
+          "gridPos": {"x": 16, "y": 50, "w": 8, "h": 8},
           "datasource": {"type": "prometheus", "uid": "${datasource}"},
           "fieldConfig": {"defaults": {"unit": "none", "min": 0}},
           "targets": [
@@ -280,7 +320,7 @@ data:
         },
         {
           "id": 27, "type": "timeseries", "title": "Median error of start estimates",
-          "gridPos": {"x": 0, "y": 49, "w": 8, "h": 8},
+          "gridPos": {"x": 0, "y": 58, "w": 8, "h": 8},
           "datasource": {"type": "prometheus", "uid": "${datasource}"},
           "fieldConfig": {"defaults": {"unit": "s", "min": 0}},
           "targets": [
@@ -289,7 +329,7 @@ data:
         },
         {
           "id": 28, "type": "timeseries", "title": "Starts within their estimated range",
-          "gridPos": {"x": 8, "y": 49, "w": 8, "h": 8},
+          "gridPos": {"x": 8, "y": 58, "w": 8, "h": 8},
           "datasource": {"type": "prometheus", "uid": "${datasource}"},
           "fieldConfig": {"defaults": {"unit": "percentunit", "min": 0}},
           "targets": [
@@ -298,7 +338,7 @@ data:
         },
         {
           "id": 29, "type": "timeseries", "title": "Events shed a minute",
-          "gridPos": {"x": 16, "y": 49, "w": 8, "h": 8},
+          "gridPos": {"x": 16, "y": 58, "w": 8, "h": 8},
           "datasource": {"type": "prometheus", "uid": "${datasource}"},
           "fieldConfig": {"defaults": {"unit": "short", "min": 0}},
           "targets": [
@@ -307,7 +347,7 @@ data:
         },
         {
           "id": 30, "type": "timeseries", "title": "Processor",
-          "gridPos": {"x": 0, "y": 57, "w": 8, "h": 8},
+          "gridPos": {"x": 0, "y": 66, "w": 8, "h": 8},
           "datasource": {"type": "prometheus", "uid": "${datasource}"},
           "fieldConfig": {"defaults": {"unit": "percentunit", "min": 0}},
           "targets": [
@@ -316,7 +356,7 @@ data:
         },
         {
           "id": 31, "type": "timeseries", "title": "Memory",
-          "gridPos": {"x": 8, "y": 57, "w": 8, "h": 8},
+          "gridPos": {"x": 8, "y": 66, "w": 8, "h": 8},
           "datasource": {"type": "prometheus", "uid": "${datasource}"},
           "fieldConfig": {"defaults": {"unit": "bytes", "min": 0}},
           "targets": [
@@ -325,7 +365,7 @@ data:
         },
         {
           "id": 32, "type": "timeseries", "title": "Recount repairs",
-          "gridPos": {"x": 16, "y": 57, "w": 8, "h": 8},
+          "gridPos": {"x": 16, "y": 66, "w": 8, "h": 8},
           "datasource": {"type": "prometheus", "uid": "${datasource}"},
           "fieldConfig": {"defaults": {"unit": "none", "min": 0}},
           "targets": [
@@ -498,6 +538,68 @@ spec:
       for: 15m
       labels:
         severity: warning
+  - name: usher-policies
+    rules:
+    - alert: UsherBudgetNearlySpent
+      annotations:
+        description: '"kubectl get budgets" shows what remains, and when it resets.'
+        summary: Budget {{ $labels.budget }} has spent {{ $value | humanizePercentage
+          }} of its hours of {{ $labels.resource }}.
+      expr: |
+        max by (budget, resource) (usher_budget_spent_hours{replica_role!="follower"} / usher_budget_hours) >= 0.8 < 1
+      labels:
+        severity: info
+    - alert: UsherBudgetSpent
+      annotations:
+        description: New jobs wait or are demoted until it resets, or until spec.hours
+          is raised.
+        summary: Budget {{ $labels.budget }} has spent its hours of {{ $labels.resource
+          }}.
+      expr: |
+        max by (budget, resource) (usher_budget_spent_hours{replica_role!="follower"} >= (usher_budget_hours > 0))
+      labels:
+        severity: warning
+    - alert: UsherPolicyNotInForce
+      annotations:
+        description: Its Active condition says why.
+        summary: '{{ $labels.kind }} {{ $labels.policy }} is not in force: {{ $labels.reason
+          }}.'
+      expr: max by (kind, policy, reason) (usher_policy_in_force{reason!="Ended",
+        replica_role!="follower"}) == 0
+      for: 15m
+      labels:
+        severity: warning
+    - alert: UsherPoliciesNotListed
+      annotations:
+        description: The log has the API server's message. Check Usher's ClusterRole.
+        summary: Usher cannot list the kind {{ $labels.kind }}, and enforces only
+          those that it saw before.
+      expr: max by (kind) (usher_policy_list_failing) > 0
+      for: 5m
+      labels:
+        severity: warning
+    - alert: UsherReservationBlocked
+      annotations:
+        description: Its status names them. Stop them, or set spec.evict.
+        summary: Reservation {{ $labels.reservation }} has begun, and {{ $value }}
+          jobs are in its way.
+      expr: |
+        max by (reservation) (usher_reservation_workloads_in_the_way{replica_role!="follower"} > 0
+          and usher_reservation_start_time_seconds <= time())
+      for: 5m
+      labels:
+        severity: warning
+    - alert: UsherDependenciesCannotBeMet
+      annotations:
+        description: '"kubectl usher pending" shows them. Edit their usher/after,
+          or delete them.'
+        summary: '{{ $value }} jobs in ClusterQueue {{ $labels.cluster_queue }} wait
+          for a job that ended otherwise, or in a cycle.'
+      expr: sum by (cluster_queue) (usher_policy_held_workloads{rule="after_never",
+        replica_role!="follower"}) > 0
+      for: 1h
+      labels:
+        severity: info
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
