@@ -81,7 +81,9 @@ def play_policies(team):
     add(QueuePolicy, "lost", target={"kind": "Cohort", "name": "none"}, perUser={"running": 1})
     add(Budget, "spent", hours={"cpu": "1u"})
     add(Reservation, "begun", start=timestamp(), duration="1h")
-    team.expect_verdict(add(QueuePolicy, "one", perUser={"running": 1}), "Active", "True", "InForce")
+    team.expect_verdict(
+        add(QueuePolicy, "one", perUser={"running": 1}), "Active", "True", "InForce"
+    )
     team.submit("second", queue="ruled")
     team.submit("circular", queue="ruled", annotations={"usher/after": "round"})
     team.submit("round", queue="ruled", annotations={"usher/after": "circular"})

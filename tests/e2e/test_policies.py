@@ -64,7 +64,9 @@ def test_one_persons_many_jobs_do_not_bury_their_teammates(team, held):
     bob.submit("bob")
     wait_for_value(with_pods, ["ana1", "ana2", "ana3", "bob"])
     team.finish("bob")
-    team.api.patch(policy, {"spec": {"exceptions": [{"users": ["ana"], "perUser": {"running": 4}}]}})
+    team.api.patch(
+        policy, {"spec": {"exceptions": [{"users": ["ana"], "perUser": {"running": 4}}]}}
+    )
     wait_for_value(with_pods, ["ana1", "ana2", "ana3", "ana4"])
 
 
@@ -165,7 +167,9 @@ def test_spending_survives_a_kill_and_a_change_of_leader_with_a_crd_that_came_la
     ended = {"startTime": now, "completionTime": now, "succeeded": 1, "conditions": conditions}
     api.patch(job, {"status": ended}, "status")
     expect_log(standby, '"msg":"admitting"')
-    wait_for(lambda: status(api, ClusterQueue(sandbox.name))["reservingWorkloads"] == 0, "the release")
+    wait_for(
+        lambda: status(api, ClusterQueue(sandbox.name))["reservingWorkloads"] == 0, "the release"
+    )
     after_end = time.time()
 
     # Stored times have whole seconds, so either end may be off by one, at 10 CPUs.

@@ -1,4 +1,5 @@
-/* status_diff.h: gathers, as a merge patch, how a stored status differs from the one that is due. */
+/* status_diff.h: gathers, as a merge patch, how a stored status differs from the one that is due.
+ */
 #pragma once
 
 #include "conditions.h"

@@ -1,7 +1,7 @@
 /* status_writer.h: keeps the status of one queue or policy, with at most one write a second.
  *
- * The owner asks for a comparison whenever the object may be out of date.  The patch is planned only
- * when it can be sent, so changes coalesce. */
+ * The owner asks for a comparison whenever the object may be out of date.  The patch is planned
+ * only when it can be sent, so changes coalesce. */
 #pragma once
 
 #include "control/cache/cache.h"

@@ -101,10 +101,9 @@ want_state(struct status_diff *diff, const struct budget *budget,
     status_diff_want_map(diff, "spentAt", spent_at);
     status_diff_want_map(diff, "warned", warned);
     status_diff_want(diff, "periodStart", json_add_time(NULL, NULL, status->period.start));
-    status_diff_want(diff, "resetsAt",
-                     status->period.end == USEC_NEVER
-                         ? NULL
-                         : json_add_time(NULL, NULL, status->period.end));
+    status_diff_want(
+        diff, "resetsAt",
+        status->period.end == USEC_NEVER ? NULL : json_add_time(NULL, NULL, status->period.end));
 }
 
 static void

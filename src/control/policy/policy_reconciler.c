@@ -19,7 +19,7 @@ struct policy_reconciler {
 struct policy_record {
     struct status_writer writer;
     struct policy_reconciler *reconciler;
-    uint64_t rates; /* See budget_status_plan(). */
+    uint64_t rates;   /* See budget_status_plan(). */
     bool has_written; /* So a later status is this replica's, and so are its events. */
 };
 
@@ -58,7 +58,8 @@ plan(struct status_writer *writer, bool *of_metadata UNUSED)
     const struct policy *policy = (const struct policy *) writer->object;
     struct sched *sched = record->reconciler->records->sched;
     bool spends = policy->kind == POLICY_BUDGET && !policy->meta.error;
-    const struct count_key *key = budget_counter_key(record->reconciler->counter, policy->meta.name);
+    const struct count_key *key =
+        budget_counter_key(record->reconciler->counter, policy->meta.name);
     if (spends && !key) {
         return NULL; /* The scheduler reports a change when the count ends. */
     }

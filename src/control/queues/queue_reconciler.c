@@ -182,8 +182,8 @@ poll_lists(struct timer *timer)
     struct queue_reconciler *reconciler = CONTAINER_OF(timer, struct queue_reconciler, list_timer);
     struct runtime *runtime = reconciler->records->runtime;
     TABLE_FOR_EACH (struct queue_record, queue, &reconciler->queues[KIND_CLUSTER_QUEUE]) {
-        if (runtime_writes(runtime) &&
-            pending_list_poll(&queue->list, &reconciler->pending_lists, queue->writer.object->name)) {
+        if (runtime_writes(runtime) && pending_list_poll(&queue->list, &reconciler->pending_lists,
+                                                         queue->writer.object->name)) {
             status_writer_schedule(&queue->writer);
         }
     }

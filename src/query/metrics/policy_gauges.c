@@ -25,7 +25,8 @@ render_states(struct control *control, const policy_vec *policies, struct exposi
         VEC_FOR_EACH (policy, &policies[kind]) {
             const char *problem = sched_policy_problem(control->sched, *policy, NULL);
             exposition_add(out,
-                           LABELS({"kind", policy_kind_names[kind]}, {"policy", (*policy)->meta.name},
+                           LABELS({"kind", policy_kind_names[kind]},
+                                  {"policy", (*policy)->meta.name},
                                   {"reason", str_or(problem, "InForce")}),
                            !problem);
         }

@@ -364,7 +364,8 @@ expect_view(const struct action *action)
     " status: 'True'}]}}"
 
 /* Usher's namespace exists, so that history can be stored. */
-#define HAS_STORE CREATE("namespaces/kueue-system", "{}", "{metadata: {namespace: null}}", NULL), SETTLE
+#define HAS_STORE                                                                                  \
+    CREATE("namespaces/kueue-system", "{}", "{metadata: {namespace: null}}", NULL), SETTLE
 
 /* The Job "j" has run for a while, as the pod "p". */
 #define RUNNING_JOB                                                                                \

@@ -182,8 +182,9 @@ static const char *
 plural_in(const char *path)
 {
     static const char *const written[] = {
-        "/pods",    "/workloads", "/localqueues", "/clusterqueues", "/admissionchecks", "/jobs",
-        "/jobsets", "/rayjobs",   "/mpijobs",     "/events",        "/configmaps", "/queuepolicies", "/budgets", "/reservations"};
+        "/pods",       "/workloads",     "/localqueues", "/clusterqueues", "/admissionchecks",
+        "/jobs",       "/jobsets",       "/rayjobs",     "/mpijobs",       "/events",
+        "/configmaps", "/queuepolicies", "/budgets",     "/reservations"};
     for (size_t i = 0; i < ARRAY_SIZE(written); i++) {
         const char *found = strstr(path, written[i]);
         if (found && strchr("/?", found[strlen(written[i])])) {

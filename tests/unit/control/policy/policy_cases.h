@@ -1,5 +1,5 @@
-/* policy_cases.h: the words for tables of cases about policies.  Cases begin on Tuesday, 14 November
- * 2023, at 22:13:20 UTC. */
+/* policy_cases.h: the words for tables of cases about policies.  Cases begin on Tuesday, 14
+ * November 2023, at 22:13:20 UTC. */
 #pragma once
 
 #include "query/metrics/policy_gauges.h"

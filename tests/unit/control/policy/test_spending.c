@@ -21,9 +21,8 @@ do_run_jobs(const struct action *action)
 {
     for (int i = 0; i < (int) action->seconds; i++) {
         const char *job = sample_keep_text(xasprintf("jobs/n%zu", journal.n));
-        const struct action steps[] = {
-            CREATE(job, "{" JOB_FIELDS ", " QUEUED "}", "{}", NULL), RUN(900),
-            PATCH(job, JOB_COMPLETE), RUN(5)};
+        const struct action steps[] = {CREATE(job, "{" JOB_FIELDS ", " QUEUED "}", "{}", NULL),
+                                       RUN(900), PATCH(job, JOB_COMPLETE), RUN(5)};
         for (size_t step = 0; step < ARRAY_SIZE(steps); step++) {
             steps[step].run(&steps[step]);
         }
