@@ -68,15 +68,23 @@ def play(team):
     team.expect(borrower=RUNNING, stuck=WAITING)
 
 
-def play_policies(team):
+def play_policies(team, monitoring):
     """The queue "ruled" has a running Job, under policies that each hold back or warn."""
-    team.queue({"cpu": 9}, "ruled")
+    queue = team.queue({"cpu": 9, "memory": "1Gi"}, "ruled")
     target = {"kind": "ClusterQueue", "name": team.unique("ruled")}
-    team.submit("running", queue="ruled")
-    team.expect(running=RUNNING)
 
     def add(kind, name, **spec):
         return team.create(kind(team.unique(name), spec={"target": target} | spec))
+
+    nearly = add(Budget, "nearly", hours={"memory": "1Ti"})
+    team.expect_verdict(nearly, "Active", "True", "InForce")
+    team.submit("running", queue="ruled")
+    team.submit("brief", {"memory": "1Gi"}, queue="ruled")
+    team.finish("brief")
+    team.expect(running=RUNNING, brief=FINISHED)
+    wait_for_value(lambda: team.usage(queue), {"cpu": 1})
+    (used,) = values(monitoring.scrape(), "usher_budget_spent_hours", budget=team.unique("nearly"))
+    team.api.patch(nearly, {"spec": {"hours": {"memory": f"{used / 0.9:.0f}"}}})
 
     add(QueuePolicy, "lost", target={"kind": "Cohort", "name": "none"}, perUser={"running": 1})
     add(Budget, "spent", hours={"cpu": "1u"})
@@ -104,7 +112,9 @@ def policy_outcome(team):
         f'ALERTS{{alertname="UsherBudgetSpent", budget="{spent}", resource="cpu"}}': 1,
         f'ALERTS{{alertname="UsherReservationBlocked", reservation="{begun}"}}': 1,
         f'ALERTS{{alertname="UsherDependenciesCannotBeMet", {ruled}}}': 1,
-        'absent(ALERTS{alertname=~"UsherBudgetNearlySpent|UsherPoliciesNotListed"})': 1,
+        f'ALERTS{{alertname="UsherBudgetNearlySpent", budget="{team.unique("nearly")}"}}': 1,
+        'count(ALERTS{alertname=~"UsherBudget.*"})': 2,
+        'absent(ALERTS{alertname="UsherPoliciesNotListed"})': 1,
     }
 
 
@@ -182,7 +192,7 @@ def grafana_queries(dashboard):
 
 def test_prometheus_sees_what_happened_and_runs_every_shipped_query(team, monitoring, prometheus):
     play(team)
-    play_policies(team)
+    play_policies(team, monitoring)
     prometheus.wait_until_ready()
     expected = outcome(team) | policy_outcome(team)
 
