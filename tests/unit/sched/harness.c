@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "forecast/copy.h"
 #include "sched/state/state.h"
 #include "usher/model/pod_sets.h"
+#include "usher/sched/order.h"
 
 #define START_TIME (INT64_C(1800000000) * USEC_SECOND)
 #define MAX_TURNS 2000
@@ -54,6 +56,9 @@ on_evict(void *aux, void *owner, const struct reservation *reservation)
 {
     struct harness *harness = aux;
     struct test_job *job = owner;
+    if (harness->before_evict) {
+        harness->before_evict(harness, job, reservation);
+    }
     job->workload.evicted = job->unconfirmed = true;
     job->n_evictions++;
     atom_set(&job->eviction_reason, "Reservation");
@@ -213,6 +218,13 @@ harness_restart(struct harness *harness, unsigned seed)
     struct sched *old = harness->sched;
     harness->sched = sched_create(&harness->policy, &listener, harness);
 
+    VEC(struct test_job *) holders = {0}; /* Of backfill reservations, which Workloads store. */
+    VEC_FOR_EACH (job, &harness->jobs) {
+        if (sched_holds_reservation((*job)->entry)) {
+            VEC_PUSH(&holders, *job);
+        }
+    }
+
     size_t n = harness->objects.n + harness->jobs.n;
     size_t *order = xcalloc(n, sizeof *order);
     for (size_t i = 0; i < n; i++) {
@@ -234,7 +246,24 @@ harness_restart(struct harness *harness, unsigned seed)
         job->entry = sched_add(harness->sched, &job->workload, job);
     }
     free(order);
+    VEC_FOR_EACH (job, &holders) {
+        sched_set_reservation(harness->sched, (*job)->entry, true);
+    }
+    VEC_DESTROY(&holders);
     hand_over_spending(harness, old);
+    sched_destroy(old);
+}
+
+void
+harness_copy(struct harness *harness)
+{
+    struct sched *old = harness->sched;
+    harness->sched = sched_copy_without_workloads(old, &listener, harness);
+    VEC_FOR_EACH (job, &harness->jobs) {
+        bool holds_reservation = sched_holds_reservation((*job)->entry);
+        (*job)->entry = sched_add(harness->sched, &(*job)->workload, *job);
+        sched_set_reservation(harness->sched, (*job)->entry, holds_reservation);
+    }
     sched_destroy(old);
 }
 

@@ -29,10 +29,11 @@ struct harness {
     VEC(struct test_job *) jobs; /* Those that have not finished, oldest first. */
     int n_decisions, n_evictions, n_waits, n_status_changes;
 
-    /* Called with each decision, before the harness takes it in.  Either may be NULL. */
+    /* Called with each decision, before the harness takes it in.  Any may be NULL. */
     void (*before_admit)(struct harness *harness, struct test_job *job, const struct admission *);
     void (*before_claim)(struct harness *harness, struct test_job *job, const struct claim *claim,
                          const struct sched_victim *victims, size_t n_victims);
+    void (*before_evict)(struct harness *harness, struct test_job *job, const struct reservation *);
 };
 
 /* With the default policy, and both strategies if 'fair_sharing' is on. */
@@ -42,6 +43,9 @@ void harness_destroy(struct harness *harness);
 /* Replaces the scheduler by a new one, which is told everything in the order that 'seed' picks.
  * Claims reach it as text. */
 void harness_restart(struct harness *harness, unsigned seed);
+
+/* Replaces the scheduler by a copy of it, made as for a forecast. */
+void harness_copy(struct harness *harness);
 
 /* Adds a copy of 'object', in place of any of the same kind and name. */
 void harness_apply(struct harness *harness, const cJSON *object);

@@ -33,22 +33,24 @@ oracle_load(struct oracle *oracle, const struct harness *harness)
         }
     }
     for (size_t i = 0; i < oracle->n; i++) {
-        for (size_t j = 0; j < oracle->n; j++) {
-            if (oracle->members[i].spec->parent == oracle->members[j].name) {
-                oracle->members[i].parent = &oracle->members[j];
-            }
+        static const struct tree_member only_named = {.min_runtime = -1};
+        atom_t parent = oracle->members[i].spec->parent;
+        if (parent && !oracle_queue(oracle, parent)) {
+            oracle->members[oracle->n++] = (struct oracle_member){parent, &only_named};
         }
+        oracle->members[i].parent = oracle_queue(oracle, parent);
     }
 }
 
 const struct oracle_member *
 oracle_queue(const struct oracle *oracle, atom_t name)
 {
-    const struct oracle_member *member = oracle->members;
-    while (member->name != name) {
-        member++;
+    for (size_t i = 0; i < oracle->n; i++) {
+        if (oracle->members[i].name == name) {
+            return &oracle->members[i];
+        }
     }
-    return member;
+    return NULL;
 }
 
 bool
@@ -63,6 +65,24 @@ oracle_min_runtime(const struct oracle_member *member)
     return !member                         ? 0
            : member->spec->min_runtime < 0 ? oracle_min_runtime(member->parent)
                                            : member->spec->min_runtime;
+}
+
+bool
+oracle_may_preempt(const struct oracle *oracle, const struct sched_workload *preemptor,
+                   const struct sched_workload *victim, usec_t now)
+{
+    const struct oracle_member *own = oracle_queue(oracle, preemptor->local_queue);
+    const struct oracle_member *other = oracle_queue(oracle, victim->admission->cluster_queue);
+    const struct oracle_member *fence = own;
+    while (fence->parent && !(fence->cohort && fence->cohort->preemption_fence)) {
+        fence = fence->parent;
+    }
+    enum preemption_policy policy = own == other ? own->queue->within_queue : own->queue->reclaim;
+    return oracle_is_under(other, fence) && !other->queue->stop_policy &&
+           now >= victim->admitted_at + oracle_min_runtime(other) &&
+           (policy == PREEMPT_ANY || (policy && victim->priority < preemptor->priority) ||
+            (policy == PREEMPT_LOWER_OR_NEWER_EQUAL && victim->priority == preemptor->priority &&
+             victim->queued_at > preemptor->queued_at));
 }
 
 static struct quota

@@ -22,13 +22,20 @@ struct oracle {
 /* Admissions that count as usage together. */
 typedef VEC(const struct admission *) usage_vec;
 
-/* Reads the ClusterQueues and Cohorts, which must all exist and form no cycle. */
+/* Reads the ClusterQueues and Cohorts, which must form no cycle.  A cohort that is only named
+ * has no quota. */
 void oracle_load(struct oracle *oracle, const struct harness *harness);
 void oracle_clear(struct oracle *oracle);
 
+/* The ClusterQueue or cohort of that name, or NULL. */
 const struct oracle_member *oracle_queue(const struct oracle *oracle, atom_t name);
 bool oracle_is_under(const struct oracle_member *member, const struct oracle_member *ancestor);
 usec_t oracle_min_runtime(const struct oracle_member *member);
+
+/* Whether the preemption policies let 'preemptor' evict 'victim' at 'now', going by the
+ * priorities in the two workloads. */
+bool oracle_may_preempt(const struct oracle *oracle, const struct sched_workload *preemptor,
+                        const struct sched_workload *victim, usec_t now);
 
 /* What a ClusterQueue uses of a pair, and how much more it can take. */
 int64_t oracle_used(const struct oracle *oracle, const struct oracle_member *member,

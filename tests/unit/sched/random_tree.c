@@ -24,9 +24,6 @@ usually(int n)
     return random_below(random_tree.crowded ? 6 * n : n);
 }
 
-#define PICK(...)                                                                                  \
-    ((const char *[]){__VA_ARGS__})[random_below(ARRAY_SIZE(((const char *[]){__VA_ARGS__})))]
-
 /* Parses and empties 'text'.  The caller frees the array of documents. */
 static cJSON *
 parse(struct buf *text)
@@ -38,8 +35,8 @@ parse(struct buf *text)
     return documents;
 }
 
-static void
-apply(struct buf *text)
+void
+random_tree_apply(struct buf *text)
 {
     cJSON *documents = parse(text);
     JSON_FOR_EACH (object, documents) {
@@ -82,7 +79,7 @@ make_cohort(int index)
     }
     add_quotas(&text, random_tree.crowded && !index ? 30 : 2, index);
     buf_add_string(&text, "}}");
-    apply(&text);
+    random_tree_apply(&text);
 }
 
 static void
@@ -114,7 +111,7 @@ make_queue(int index)
                "}}\n---\n{kind: LocalQueue, metadata: {name: q%d, namespace: ns},"
                " spec: {clusterQueue: q%d}}",
                index, index);
-    apply(&text);
+    random_tree_apply(&text);
 }
 
 static void
@@ -142,6 +139,9 @@ submit(void)
     buf_printf(&text, "%s}, ", PICK("", "", ", gpu: 1", ", gpu: 2"));
     if (random_tree.exotic && !random_below(4)) {
         add_two_pod_sets(&text);
+    }
+    if (random_tree.describe_job) {
+        random_tree.describe_job(&text);
     }
     buf_printf(&text, "%s}", random_below(6) ? "" : "minPods: 1");
     cJSON *documents = parse(&text);
@@ -215,7 +215,7 @@ add_nodes(void)
                    " {cpu: %d, gpu: 4, pods: 110}, conditions: [{type: Ready, status: 'True'}]}}",
                    i, i % 2, i, 2 + random_below(6));
     }
-    apply(&text);
+    random_tree_apply(&text);
 }
 
 void
@@ -242,7 +242,7 @@ random_tree_create(unsigned seed, bool exotic)
         struct buf text = {0};
         buf_printf(&text, "{kind: ResourceFlavor, metadata: {name: f%d}, spec: {%s}}", i,
                    on_nodes && !i ? "nodeLabels: {site: here}, topologyName: net" : "");
-        apply(&text);
+        random_tree_apply(&text);
     }
     random_tree.n_cohorts = 1 + random_below(4);
     random_tree.n_queues = 1 + random_below(random_tree.crowded ? 12 : 6);

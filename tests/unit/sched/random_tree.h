@@ -11,6 +11,9 @@ struct random_tree {
     struct harness *harness;
     bool crowded; /* More queues and jobs, one flavor, and few limits. */
     bool exotic;  /* Also nodes, backfill, and jobs with two pod sets. */
+
+    /* If set, adds more fields to the description of each new job. */
+    void (*describe_job)(struct buf *text);
 };
 
 extern struct random_tree random_tree;
@@ -27,4 +30,18 @@ void random_tree_advance_time(void);
 /* Changes one thing.  Returns true if that was a queue or a cohort. */
 bool random_tree_change(void);
 
+/* Applies the YAML documents in 'text', and empties it. */
+void random_tree_apply(struct buf *text);
+
 int random_below(int limit);
+
+#define PICK(...)                                                                                  \
+    ((const char *[]){__VA_ARGS__})[random_below(ARRAY_SIZE(((const char *[]){__VA_ARGS__})))]
+
+/* Fails the test, and says how to play the same again. */
+#define LAW(holds)                                                                                 \
+    do {                                                                                           \
+        if (!(holds)) {                                                                            \
+            fail_msg("SEED=%u, step %d: %s", random_tree.seed, random_tree.step, #holds);          \
+        }                                                                                          \
+    } while (0)

@@ -8,13 +8,6 @@
 #include "sched/state/state.h"
 #include "unit/test.h"
 
-#define LAW(holds)                                                                                 \
-    do {                                                                                           \
-        if (!(holds)) {                                                                            \
-            fail_msg("SEED=%u, step %d: %s", random_tree.seed, random_tree.step, #holds);          \
-        }                                                                                          \
-    } while (0)
-
 static struct oracle oracle;
 static long n_admissions, n_claims, n_rests;
 static bool looping; /* The scheduler is keeping some preemption from recurring. */
@@ -73,19 +66,8 @@ judge_admission(struct harness *harness UNUSED, struct test_job *job,
 static bool
 may_preempt(const struct test_job *preemptor, const struct test_job *victim)
 {
-    const struct sched_workload *p = &preemptor->workload, *v = &victim->workload;
-    const struct oracle_member *own = oracle_queue(&oracle, p->local_queue);
-    const struct oracle_member *other = oracle_queue(&oracle, v->admission->cluster_queue);
-    const struct oracle_member *fence = own;
-    while (fence->parent && !(fence->cohort && fence->cohort->preemption_fence)) {
-        fence = fence->parent;
-    }
-    enum preemption_policy policy = own == other ? own->queue->within_queue : own->queue->reclaim;
-    return oracle_is_under(other, fence) && !other->queue->stop_policy &&
-           random_tree.harness->now >= v->admitted_at + oracle_min_runtime(other) &&
-           (policy == PREEMPT_ANY || (policy && v->priority < p->priority) ||
-            (policy == PREEMPT_LOWER_OR_NEWER_EQUAL && v->priority == p->priority &&
-             v->queued_at > p->queued_at));
+    return oracle_may_preempt(&oracle, &preemptor->workload, &victim->workload,
+                              random_tree.harness->now);
 }
 
 static bool

@@ -557,7 +557,7 @@ TEST(and_while_users_use_shifts_in_a_forecast_too)
     EXPECT_RUNNING("x a-short");
 
     harness_restart(the_harness, 1);
-    sched_set_reservation(the_harness->sched, holder->entry, true);
+    assert_true(sched_holds_reservation(holder->entry));
     script_settle();
     EXPECT_RUNNING("x a-short");
 }
