@@ -261,7 +261,7 @@ control_create(struct kube_client *client, const struct config *config)
     control->policy_reconciler =
         policy_reconciler_create(&control->policies, control->budget_counter);
     control->handover = (struct leader_handover){records, .runtime = &control->runtime};
-    control->never_fits = never_fits_create(records, control->policies.stores[POLICY_QUEUE_POLICY]);
+    control->never_fits = never_fits_create(&control->policies);
     control->pending_limit = pending_limit_create(&control->groups);
     maintenance_start(&control->maintenance, records);
 

@@ -34,11 +34,11 @@ on_quota_object(void *aux, const struct store_change *change)
 }
 
 static void
-on_queue_policy(void *aux, const struct store_change *change)
+on_policy(void *aux, const struct store_change *change)
 {
     struct never_fits *fits = aux;
-    sched_set_policy(feasibility_sched(fits->feasibility), POLICY_QUEUE_POLICY, change->meta->name,
-                     change->new);
+    const struct policy *policy = (const struct policy *) change->meta;
+    feasibility_set_policy(fits->feasibility, policy->kind, policy->meta.name, change->new);
 }
 
 static bool
@@ -82,8 +82,9 @@ on_node(void *aux, const struct store_change *change)
 }
 
 struct never_fits *
-never_fits_create(struct records *records, struct store *queue_policies)
+never_fits_create(const struct policy_watches *policies)
 {
+    struct records *records = policies->records;
     struct never_fits *fits = xcalloc(1, sizeof *fits);
     fits->records = records;
 
@@ -98,7 +99,10 @@ never_fits_create(struct records *records, struct store *queue_policies)
 
     sync_quota_objects_subscribe(records->cache, on_quota_object, fits);
     store_subscribe(records->cache->nodes, on_node, fits);
-    store_subscribe(queue_policies, on_queue_policy, fits);
+
+    /* A Budget has a warning of its own. */
+    store_subscribe(policies->stores[POLICY_QUEUE_POLICY], on_policy, fits);
+    store_subscribe(policies->stores[POLICY_RESERVATION], on_policy, fits);
     return fits;
 }
 
@@ -190,7 +194,7 @@ try_alone(struct never_fits *fits, const struct workload_record *record, struct 
         .demand = smallest_demand(record, &is_partial),
     };
     struct wait_reason reason = {0};
-    feasibility_try(fits->feasibility, &workload, &reason);
+    feasibility_try(fits->feasibility, &workload, clock_wall(), &reason);
     bool never = reason.n &&
                  !has_cause(&reason, WAIT_NO_LOCAL_QUEUE, WAIT_CLUSTER_QUEUE_INACTIVE) &&
                  !needs_more_nodes(&reason, workload.demand);

@@ -2,6 +2,11 @@
 
 #define BY(runtime_basis) (1 << (runtime_basis))
 
+struct basis_words {
+    int flag;
+    const char *name;
+};
+
 struct basis
 basis_of_run(const struct runtime_spread *spread)
 {
@@ -25,9 +30,10 @@ basis_join(struct basis a, struct basis b)
 enum estimate_footing
 basis_footing(struct basis basis)
 {
+    int certain = BASIS_GRACE | BASIS_BUDGET | BASIS_RESERVATION;
     return basis.flags & (BASIS_ROUGH | BASIS_CHECKS) ? FOOTING_GUESS
            : basis.flags & BASIS_THIN                 ? FOOTING_THIN
-           : basis.flags & ~BASIS_GRACE               ? FOOTING_USUAL
+           : basis.flags & ~certain                   ? FOOTING_USUAL
                                                       : FOOTING_BOUNDED;
 }
 
@@ -35,10 +41,7 @@ basis_footing(struct basis basis)
 static void
 list_traits(int flags, struct buf *list)
 {
-    static const struct {
-        int flag;
-        const char *name;
-    } traits[] = {
+    static const struct basis_words traits[] = {
         {BY(RUNTIME_BY_EXPECTED), "expected run times"},
         {BY(RUNTIME_BY_LIMIT), "time limits"},
         {BY(RUNTIME_BY_ELAPSED), "time run so far"},
@@ -71,16 +74,23 @@ basis_describe(struct basis basis, struct buf *phrase)
                    basis.most_runs ? ", and their %s" : "the %s of the jobs that it waits for",
                    traits.data);
     }
-    if (basis.flags & BY(RUNTIME_BY_OTHER_JOBS)) {
-        buf_separate(phrase, ", and ");
-        buf_add_string(phrase, "finished jobs with other names");
-    }
-    if (basis.flags & BASIS_RULES) {
-        buf_separate(phrase, ", and ");
-        buf_add_string(phrase, "a wait that the queues' rules set, such as a minimum run time");
+    static const struct basis_words others[] = {
+        {BY(RUNTIME_BY_OTHER_JOBS), "finished jobs with other names"},
+        {BASIS_RULES, "a wait that the queues' rules set, such as a minimum run time"},
+        {BASIS_BUDGET, "the time at which a Budget resets"},
+        {BASIS_RESERVATION, "the times of a Reservation"},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
+        if (basis.flags & others[i].flag) {
+            buf_separate(phrase, ", and ");
+            buf_add_string(phrase, others[i].name);
+        }
     }
     if (!phrase->length) {
         buf_add_string(phrase, "quota that is free now");
+    }
+    if (basis.flags & BASIS_AFTER) {
+        buf_add_string(phrase, "; the jobs in usher/after are taken to succeed");
     }
     if (basis.flags & BASIS_CHECKS) {
         buf_add_string(phrase, "; admission checks add an unknown time");

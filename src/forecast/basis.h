@@ -13,6 +13,9 @@ enum {
     BASIS_CHECKS = BASIS_GRACE << 2,             /* Admission checks were taken to pass at once. */
     BASIS_THIN = BASIS_GRACE << 3,
     BASIS_ROUGH = BASIS_GRACE << 4,
+    BASIS_BUDGET = BASIS_GRACE << 5,      /* The turn of a Budget's period. */
+    BASIS_RESERVATION = BASIS_GRACE << 6, /* A Reservation's start or end. */
+    BASIS_AFTER = BASIS_GRACE << 7,       /* The jobs in usher/after were taken to succeed. */
 };
 
 /* All zero for quota that is free now. */

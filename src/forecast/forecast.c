@@ -1,5 +1,6 @@
 #include "usher/forecast/forecast.h"
 
+#include "policy_wait.h"
 #include "sched/objects.h"
 #include "sched/quota/quota_request.h"
 #include "sched/state/state.h"
@@ -191,40 +192,27 @@ why_not_tried(const struct sched_entry *entry)
                                                                  : NULL;
 }
 
-/* Why a dependency is never met in a forecast, in which every job succeeds; or NULL. */
-static const char *
-why_never_met(const struct job_rules *rules)
-{
-    if (!rules) {
-        return NULL;
-    }
-    if (VEC_FIND(&rules->after, state, DEPENDENCY_IMPOSSIBLE) ||
-        VEC_FIND(&rules->after, state, DEPENDENCY_CYCLE)) {
-        return "Its usher/after cannot be met until a job is changed or made anew";
-    }
-    if (VEC_FIND(&rules->after, state, DEPENDENCY_ABSENT)) {
-        return "It waits for a job that doesn't exist yet";
-    }
-    return VEC_FIND(&rules->after, outcome, AWAIT_FAILED) ? "It starts only if another job fails"
-                                                          : NULL;
-}
-
 static struct estimate
 explain_no_start(const struct forecast *forecast, struct feasibility **feasibility,
-                 const struct sched_entry *entry)
+                 const struct trial_job *job)
 {
+    const struct sched_entry *entry = job->entry;
     if (why_not_tried(entry)) {
         return (struct estimate){.message = why_not_tried(entry)};
     }
     if (!*feasibility) {
         *feasibility = feasibility_create(forecast->plan.sched, forecast->request->now);
     }
-    atom_t reason = feasibility_check(*feasibility, &entry->workload);
+    atom_t reason = feasibility_check(*feasibility, &entry->workload, forecast->plan.now);
     if (reason) {
         return (struct estimate){.state = ESTIMATE_NEVER, .message = reason};
     }
-    if (why_never_met(entry->workload.rules)) {
-        return (struct estimate){.message = why_never_met(entry->workload.rules)};
+    struct estimate final;
+    if (policy_wait_is_final(forecast->plan.sched, entry, forecast->owner, &final)) {
+        return final;
+    }
+    if (job->policy_wait) {
+        return *job->policy_wait;
     }
     if (table_find(&forecast->trees_with_ends, NULL, entry_tree(entry))) {
         return (struct estimate){.earliest = forecast->reached,
@@ -299,7 +287,7 @@ report(struct forecast *forecast)
     VEC_FOR_EACH (job, &forecast->plan.jobs) {
         if (job->wanted) {
             struct estimate estimate = starts[forecast->n_trials / 2] == USEC_NEVER
-                                           ? explain_no_start(forecast, &feasibility, job->entry)
+                                           ? explain_no_start(forecast, &feasibility, job)
                                            : estimate_start(forecast, starts, outcome);
             request->visit(request->aux, job->entry, &estimate);
             starts += forecast->n_trials;
@@ -317,6 +305,7 @@ forecast_run(struct sched *sched, const struct forecast_request *request)
         .plan = {.sched = sched, .now = request->now, .horizon = request->now + HORIZON},
         .owner = rc_new(0),
     };
+    forecast.plan.owner = forecast.owner;
     sched_refresh(sched);
     list_jobs(&forecast);
     if (forecast.n_wanted) {

@@ -57,9 +57,11 @@ on_claim(void *simulator_, void *job UNUSED, const struct claim *claim UNUSED,
 }
 
 static void
-on_evict(void *simulator_, void *job, const struct reservation *reservation UNUSED)
+on_evict(void *simulator_, void *job_, const struct reservation *reservation)
 {
     struct simulator *simulator = simulator_;
+    struct simulator_job *job = job_;
+    job->evicted_for = reservation;
     VEC_PUSH(&simulator->decided, job);
 }
 
@@ -189,6 +191,7 @@ requeue(struct simulator *simulator, struct simulator_job *job)
     }
     clear_end(simulator, job);
     job->stopping = job->requeues = false;
+    job->evicted_for = NULL;
     update.admission = NULL;
     update.reserved_at = update.admitted_at = update.stops_by = 0;
     update.evicted = update.pods_ready = false;

@@ -1,5 +1,7 @@
 #include "trial.h"
 
+#include "policy_wait.h"
+#include "sched/limits/limit_table.h"
 #include "sched/quota/quota_request.h"
 #include "sched/state/state.h"
 #include "usher/sched/order.h"
@@ -32,6 +34,32 @@ add_end(struct latest_ends *ends, usec_t now, struct basis basis)
     *ends = (struct latest_ends){now, ends->time == now ? basis_join(ends->basis, basis) : basis};
 }
 
+/* The flags for the Budgets that reset at 'now', and the Reservations that begin or end then. */
+static uint16_t
+calendar_flags(const struct sched *sched, usec_t now)
+{
+    uint16_t flags = 0;
+    TABLE_FOR_EACH (const struct budget, budget, &sched->limits.policies[POLICY_BUDGET]) {
+        flags |=
+            now % USEC_DAY == 0 && budget_period_at(budget, now).start == now ? BASIS_BUDGET : 0;
+    }
+    TABLE_FOR_EACH (const struct reservation, reservation,
+                    &sched->limits.policies[POLICY_RESERVATION]) {
+        flags |= reservation->start == now || reservation->end == now ? BASIS_RESERVATION : 0;
+    }
+    return flags;
+}
+
+/* Whether a limit refuses 'job' in the real scheduler.  Asking for the reason leaves no mark. */
+static bool
+is_refused_at_present(const struct trial *trial, const struct trial_job *job)
+{
+    struct wait_reason reason = {0};
+    bool refused = job->entry->shape && limits_refuse(trial->plan->sched, job->entry, &reason);
+    wait_reason_destroy(&reason);
+    return refused;
+}
+
 /* The basis of a decision about 'job' that is made at 'now'. */
 static struct basis
 basis_of_decision(const struct trial *trial, const struct trial_job *job, usec_t now)
@@ -46,7 +74,12 @@ basis_of_decision(const struct trial *trial, const struct trial_job *job, usec_t
     if (trial->all_trees.time == now) {
         return trial->all_trees.basis;
     }
-    return basis_join(own ? own->basis : (struct basis){0}, (struct basis){.flags = BASIS_RULES});
+    struct basis timed = {.flags = calendar_flags(trial->plan->sched, now)};
+    if (timed.flags && is_refused_at_present(trial, job)) {
+        return timed;
+    }
+    timed.flags = timed.flags ? timed.flags : BASIS_RULES;
+    return own ? basis_join(own->basis, timed) : timed;
 }
 
 static bool
@@ -69,6 +102,10 @@ on_started(void *trial_, struct simulator_job *simulated, usec_t now)
     struct basis basis = basis_of_decision(trial, job, now);
     if (has_checks(trial->plan->sched, sched_workload(simulated->entry)->admission)) {
         basis.flags |= BASIS_CHECKS;
+    }
+    const struct job_rules *rules = job->entry->workload.rules;
+    if (rules && VEC_FIND(&rules->after, outcome, AWAIT_SUCCEEDED)) {
+        basis.flags |= BASIS_AFTER;
     }
     job->end_basis = basis_join(basis, basis_of_run(job->spread));
     if (job->awaited && job->start == USEC_NEVER) {
@@ -142,6 +179,27 @@ submit(struct simulator *simulator, struct trial_job *job, size_t index, usec_t 
                          : basis_of_run(job->spread);
 }
 
+/* Workloads with the same shape and rules wait for the same reason, and share the estimate. */
+static void
+note_policy_waits(struct trial_plan *plan, struct sched *played)
+{
+    struct table by_shape = {0};
+    VEC_FOR_EACH (job, &plan->jobs) {
+        const struct sched_entry *entry = job->simulated.entry;
+        if (!job->wanted || !entry || !entry->shape || !entry->shape->limits.rows) {
+            continue;
+        }
+        struct estimate *estimate = table_find(&by_shape, entry->workload.rules, entry->shape);
+        if (!estimate) {
+            estimate = rc_array(plan->owner, 1, sizeof *estimate);
+            table_put(&by_shape, entry->workload.rules, entry->shape, estimate);
+            policy_wait_at_end(played, entry, plan->owner, estimate);
+        }
+        job->policy_wait = estimate->message ? estimate : NULL;
+    }
+    table_destroy(&by_shape);
+}
+
 uint64_t
 trial_run(struct trial_plan *plan, size_t index)
 {
@@ -162,6 +220,9 @@ trial_run(struct trial_plan *plan, size_t index)
         }
     }
     uint64_t work = simulator_work(simulator);
+    if (!index) {
+        note_policy_waits(plan, simulator_sched(simulator));
+    }
     simulator_destroy(simulator);
     TABLE_DESTROY_WITH(&trial.ends_by_tree, free);
     return work;

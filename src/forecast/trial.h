@@ -22,6 +22,7 @@ struct trial_job {
     usec_t start;       /* Its first start, or USEC_NEVER.  Set only if it is awaited. */
     struct basis basis; /* Of 'start'. */
     struct simulator_job simulated;
+    const struct estimate *policy_wait; /* From trial 0, if a limit still refused it at the end. */
 
     struct basis end_basis; /* Private. */
 };
@@ -32,6 +33,7 @@ struct trial_plan {
     uint64_t max_work; /* In the units of simulator_work(). */
     usec_t reached;    /* The last instant that the last trial played. */
     VEC(struct trial_job) jobs;
+    void *owner; /* Owns each 'policy_wait'. */
 };
 
 /* Sets each job's result, and returns the work that the trial took. */

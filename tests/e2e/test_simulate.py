@@ -202,6 +202,13 @@ def test_the_example_prints_what_the_manual_shows(simulate):
     assert done.stdout in (ROOT / "docs/simulate.md").read_text()
 
 
+def test_the_example_with_policies_prints_the_tables_that_the_manual_shows(simulate):
+    objects = "---\n".join((EXAMPLE / f).read_text() for f in ("queues.yaml", "policies.yaml"))
+    tables = simulate.run((EXAMPLE / "trace.csv").read_text(), objects=objects).stdout.split("\n\n")
+    assert "RAN OUT" in tables[3]
+    assert "\n\n".join(tables[2:4]) in (ROOT / "docs/simulate.md").read_text()
+
+
 def test_a_long_run_shows_progress_on_a_terminal(binary, tmp_path):
     (tmp_path / "queues").write_text(yaml.safe_dump_all(queues()))
     rows = "".join(f"{i},1h,2h,4\n" for i in range(20_000))

@@ -18,8 +18,7 @@ enum estimate_state {
 /* How much a known estimate can be relied on. */
 enum estimate_footing {
     FOOTING_USUAL,
-    FOOTING_BOUNDED, /* It depends on no run time: the quota is free, or its holders are stopping.
-                      */
+    FOOTING_BOUNDED, /* It depends on no run time, only on grace periods or the calendar. */
     FOOTING_THIN,    /* It depends on a run time for which there are few like runs, or none. */
     FOOTING_GUESS,   /* It depends on a rough run time, or on admission checks. */
 };
@@ -29,11 +28,12 @@ struct estimate {
     enum estimate_state state;
 
     /* If known.  The range aims to hold four starts in five.  For a start that is unknown only
-     * because the forecast stopped before it, 'earliest' is where that was. */
+     * because the forecast stopped before it, 'earliest' is where that was, or the later time at
+     * which a Budget resets or a Reservation ends. */
     usec_t start, earliest, latest;
 
     /* If known, the basis, as a phrase that follows "based on ".  Otherwise why not.  It names no
-     * other workload. */
+     * workload of another namespace. */
     const char *message;
     enum estimate_footing footing; /* For accuracy_issue(). */
     bool rough;                    /* The start would mislead if it were shown without its range. */

@@ -21,6 +21,8 @@ struct simulator_job {
     bool fails;                /* When it finishes.  Otherwise it succeeds, even at its limit. */
     struct sched_entry *entry; /* NULL once the job has finished. */
 
+    const struct reservation *evicted_for; /* During 'stopped', if it was in one's way. */
+
     /* Private. */
     usec_t ends_at;
     size_t slot;             /* Index in the heap of ending jobs, from 1; or 0. */

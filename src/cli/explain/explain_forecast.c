@@ -40,6 +40,8 @@ explanation_print_forecast(const cJSON *view)
         print_known(view, estimate);
     } else if (never && str_equal(message, json_string(item, "message"))) {
         term_field("Starts:", "never, unless something is changed");
+    } else if (json_get(estimate, "notBefore")) {
+        term_field("Starts:", "not before %s: %s", views_text(estimate, "notBefore"), message);
     } else if (estimate) {
         term_field("Starts:", "%s%s%s", never ? "never" : "unknown", *message ? ": " : "", message);
     }

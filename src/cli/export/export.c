@@ -1,4 +1,4 @@
-/* usher export: writes a cluster's queues and past jobs as input for usher simulate. */
+/* usher export: writes a cluster's queues, policies and past jobs as input for usher simulate. */
 #include <stdlib.h>
 
 #include "cli/command/remote.h"
@@ -15,7 +15,8 @@ enum {
 
 static const struct flag flags[] = {
     REMOTE_FLAGS_WITH("Only its LocalQueues and jobs. Default: all"),
-    [FLAG_QUEUES] = {"queues", "FILE", "Where to write the queues, as YAML (required)", false},
+    [FLAG_QUEUES] = {"queues", "FILE", "Where to write queues and policies, as YAML (required)",
+                     false},
     [FLAG_TRACE] = {"trace", "FILE", "Where to write the jobs that have run, as CSV (required)",
                     false},
     [FLAG_SINCE] = {"since", "DURATION", "Only jobs that were queued since then, like 7d", false},
@@ -33,6 +34,11 @@ struct exported_kind {
         KUEUE_GROUP, KUEUE_VERSION, plural, kind                                                   \
     }
 
+#define POLICY_KIND(plural, kind)                                                                  \
+    {                                                                                              \
+        POLICY_GROUP, POLICY_VERSION, plural, kind                                                 \
+    }
+
 static const struct exported_kind kinds[] = {
     {KUEUE_KIND("topologies", "Topology"), false, true, NULL},
     {KUEUE_KIND("resourceflavors", "ResourceFlavor"), false, true, NULL},
@@ -40,6 +46,9 @@ static const struct exported_kind kinds[] = {
     {KUEUE_KIND("clusterqueues", "ClusterQueue"), false, true, trace_writer_add_cluster_queue},
     {KUEUE_KIND("localqueues", "LocalQueue"), true, true, trace_writer_add_local_queue},
     {KUEUE_KIND("workloadpriorityclasses", "WorkloadPriorityClass"), false, true, NULL},
+    {POLICY_KIND("queuepolicies", "QueuePolicy"), false, true, NULL},
+    {POLICY_KIND("budgets", "Budget"), false, true, NULL},
+    {POLICY_KIND("reservations", "Reservation"), false, true, NULL},
     {{"", "v1", "namespaces", "Namespace"}, false, true, NULL},
     {{"", "v1", "nodes", "Node"}, false, true, NULL},
     {{"", "v1", "limitranges", "LimitRange"}, true, false, trace_writer_add_limit_range},
@@ -80,17 +89,23 @@ copy_node_status(cJSON *to, const cJSON *from)
     }
 }
 
-/* Copies 'object' without the fields that the server adds, and without other tools' annotations. */
+/* Copies 'object' without other tools' annotations, and without the fields that the server adds,
+ * except for the time at which a policy was made. */
 static cJSON *
 trim(const struct kube_resource *resource, const cJSON *object)
 {
     cJSON *copy = json_new_object();
-    json_add_string(copy, "apiVersion", *resource->group ? KUEUE_API_VERSION : "v1");
+    json_adopt_string(
+        copy, "apiVersion",
+        xasprintf("%s%s%s", resource->group, *resource->group ? "/" : "", resource->version));
     json_add_string(copy, "kind", resource->kind);
     cJSON *metadata = json_add_object(copy, "metadata");
     json_copy_member(metadata, "name", json_member(object, "metadata"));
     json_copy_member(metadata, "namespace", json_member(object, "metadata"));
     json_copy_member(metadata, "labels", json_member(object, "metadata"));
+    if (str_equal(resource->group, POLICY_GROUP)) {
+        json_copy_member(metadata, "creationTimestamp", json_member(object, "metadata"));
+    }
     JSON_FOR_EACH (annotation, json_get(object, "metadata.annotations")) {
         if (str_has_prefix(annotation->string, "usher/")) {
             json_add(json_ensure(metadata, "annotations"), annotation->string,
@@ -142,11 +157,19 @@ static void
 read_kind(struct exporter *exporter, const struct exported_kind *kind)
 {
     exporter->kind = kind;
-    if (!exporter->error &&
-        !remote_list(exporter->remote, &kind->resource,
-                     kind->namespaced ? exporter->namespace : NULL, add_object, exporter)) {
-        exporter->error =
-            xasprintf("cannot list %s: %s", kind->resource.plural, exporter->remote->error);
+    struct remote *remote = exporter->remote;
+    if (exporter->error ||
+        remote_list(remote, &kind->resource, kind->namespaced ? exporter->namespace : NULL,
+                    add_object, exporter)) {
+        return;
+    }
+    /* The policies' CRDs may be absent, and the right to read queues does not include them. */
+    bool is_policy = str_equal(kind->resource.group, POLICY_GROUP);
+    if (is_policy && remote->status == 403) {
+        fprintf(stderr, "Warning: you may not list %s, so any that exist are left out.\n",
+                kind->resource.plural);
+    } else if (!is_policy || remote->status != 404) {
+        exporter->error = xasprintf("cannot list %s: %s", kind->resource.plural, remote->error);
     }
 }
 
@@ -226,7 +249,7 @@ run(const struct command *command, const char *const *values)
 
 const struct command export_command = {
     .name = "export",
-    .summary = "Save a cluster's queues and past jobs, for usher simulate",
+    .summary = "Save a cluster's queues, policies and past jobs, for usher simulate",
     .flags = flags,
     .n_flags = ARRAY_SIZE(flags),
     .run = run,

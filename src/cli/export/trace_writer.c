@@ -34,6 +34,7 @@ struct trace_writer {
     struct table cluster_queues;  /* By (NULL, name). */
     struct table local_queues;    /* By (namespace, name).  The values are the names. */
     struct table columns;         /* Each struct pod_columns, by (NULL, demand). */
+    struct table rules;           /* Of the Workloads that exist, by (NULL, UID). */
     struct table workloads;       /* The UIDs in 'jobs', by (NULL, themselves). */
     void *owner;
 };
@@ -62,6 +63,7 @@ trace_writer_destroy(struct trace_writer *writer)
         table_destroy(&writer->cluster_queues);
         table_destroy(&writer->local_queues);
         table_destroy(&writer->columns);
+        table_destroy(&writer->rules);
         table_destroy(&writer->workloads);
         rc_unref(writer->owner);
         free(writer);
@@ -232,6 +234,10 @@ trace_writer_add_workload(struct trace_writer *writer, const cJSON *object)
         .limit = (int32_t) (uintptr_t) table_find(&writer->deadlines, NULL, workload->owner.uid),
         .expected = workload->expected_seconds,
     };
+    if (workload->extras->rules) {
+        table_put(&writer->rules, NULL, rc_atom(writer->owner, row.workload_uid),
+                  rc_adopt(writer->owner, rc_ref(workload->extras->rules)));
+    }
     if (workload->meta.error || !is_wanted(writer, &row) ||
         !workload_last_run(workload, &row.start, &row.end)) {
         rc_unref(workload);
@@ -279,6 +285,19 @@ add_count(struct buf *out, int32_t count)
 }
 
 static void
+add_rules(struct buf *out, const struct job_rules *rules)
+{
+    struct buf after = {0};
+    for (size_t i = 0; rules && i < rules->after.n; i++) {
+        dependency_print(&rules->after.items[i], &after);
+    }
+    add_text(out, after.data);
+    add_text(out, rules ? rules->sweep : NULL);
+    add_count(out, rules ? rules->sweep_limit : 0);
+    buf_destroy(&after);
+}
+
+static void
 print_row(const struct trace_writer *writer, const struct exported_job *row, struct buf *out)
 {
     const struct pod_demand *pods = row->columns->pods;
@@ -296,6 +315,7 @@ print_row(const struct trace_writer *writer, const struct exported_job *row, str
         add_text(out, amount ? amount_format(resource, amount).text : NULL);
     }
     add_text(out, row->columns->pod_sets);
+    add_rules(out, table_find(&writer->rules, NULL, row->workload_uid));
     buf_add_char(out, '\n');
 }
 
@@ -307,7 +327,7 @@ trace_writer_print(struct trace_writer *writer, struct buf *out)
     TABLE_FOR_EACH (const char, resource, &writer->resources) {
         add_text(out, resource);
     }
-    buf_add_string(out, ",pod_sets\n");
+    buf_add_string(out, ",pod_sets,after,sweep,sweep_limit\n");
     VEC_FOR_EACH (row, &writer->jobs) {
         print_row(writer, row, out);
     }

@@ -20,7 +20,8 @@ void trace_writer_add_job(struct trace_writer *writer, const cJSON *object);
 /* Takes an item of the view jobhistory, with its pod sets. */
 void trace_writer_add_past_job(struct trace_writer *writer, const cJSON *item);
 
-/* Adds a Workload that has finished, unless it was added as a past job. */
+/* Adds a Workload that has finished, unless it was added as a past job.  Only a Workload tells of
+ * its job's dependencies and sweep. */
 void trace_writer_add_workload(struct trace_writer *writer, const cJSON *object);
 
 /* How many of the jobs were in a LocalQueue that was not added. */

@@ -92,6 +92,12 @@ csv_add_text(struct buf *out, const char *text)
     buf_add_string(out, quoted ? "\"" : "");
 }
 
+const char *
+csv_plain_text(const char *cell)
+{
+    return cell && *cell == '\'' && could_be_formula(cell + 1) ? cell + 1 : cell;
+}
+
 void
 csv_print_cell(const char *text, char end)
 {

@@ -19,5 +19,8 @@ bool csv_read(struct csv_reader *reader, csv_row *row) MUST_USE;
 /* Appends 'text' as a cell, escaped so that no spreadsheet runs it as a formula.  NULL is empty. */
 void csv_add_text(struct buf *out, const char *text);
 
+/* The text of a cell that was read, without that escape.  'cell' may be NULL. */
+const char *csv_plain_text(const char *cell);
+
 /* Writes such a cell to standard output, which may be a terminal, and then 'end'. */
 void csv_print_cell(const char *text, char end);

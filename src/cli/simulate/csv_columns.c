@@ -22,6 +22,9 @@ static const char *const role_names[N_ROLES] = {
     [ROLE_REQUIRED_TOPOLOGY] = "required_topology",
     [ROLE_PREFERRED_TOPOLOGY] = "preferred_topology",
     [ROLE_POD_SETS] = "pod_sets",
+    [ROLE_AFTER] = "after",
+    [ROLE_SWEEP] = "sweep",
+    [ROLE_SWEEP_LIMIT] = "sweep_limit",
 };
 
 #define GPU "nvidia.com/gpu"
@@ -43,7 +46,10 @@ static const struct alias {
     {"time_limit", "limit", NULL},
     {"expected_runtime", "expected", NULL},
     {"local_queue", "queue", NULL},
+    {"user_name", "user", NULL},
+    {"user_id", "user", NULL},
     {"account", "group", NULL},
+    {"depends_on", "after", NULL},
     {"cpu", "cpu", NULL},
     {"cpus", "cpu", NULL},
     {"cpu_milli", "cpu", "m"},

@@ -21,6 +21,9 @@ enum column_role {
     ROLE_REQUIRED_TOPOLOGY,
     ROLE_PREFERRED_TOPOLOGY,
     ROLE_POD_SETS,
+    ROLE_AFTER,
+    ROLE_SWEEP,
+    ROLE_SWEEP_LIMIT,
     N_ROLES,
 };
 

@@ -4,7 +4,9 @@
 #include "csv_cells.h"
 #include "csv_columns.h"
 #include "trace_formats.h"
+#include "trace_rules.h"
 #include "usher/base/json.h"
+#include "usher/model/names.h"
 
 #define MAX_COLUMNS 1000
 
@@ -36,7 +38,7 @@ value_in(const struct csv_trace *csv, const struct csv_column *column)
 static const char *
 text_of(const struct csv_trace *csv, enum column_role role)
 {
-    return text_in(csv, &csv->columns.roles[role]);
+    return csv_plain_text(text_in(csv, &csv->columns.roles[role]));
 }
 
 static bool
@@ -231,6 +233,23 @@ read_demand(struct csv_trace *csv, struct trace_job *job)
 }
 
 static bool
+read_rules(const struct csv_trace *csv, struct trace_job *job)
+{
+    const struct csv_column *roles = csv->columns.roles, *column = &roles[ROLE_SWEEP_LIMIT];
+    const char *sweep = value_in(csv, &roles[ROLE_SWEEP]), *text = value_in(csv, column);
+    int32_t limit = 0;
+    if (text && (!cell_int32(text, &limit) || limit < 0)) {
+        return refuse(csv, column, "a whole number of jobs");
+    }
+    if (limit && !sweep) {
+        return refuse(csv, column, "no limit in a row without a sweep");
+    }
+    job->rules = trace_rules_make(csv->trace, csv_plain_text(value_in(csv, &roles[ROLE_AFTER])),
+                                  sweep, limit);
+    return !text || check_unambiguous(csv, column, text);
+}
+
+static bool
 read_job(struct csv_trace *csv)
 {
     struct trace *trace = csv->trace;
@@ -243,8 +262,9 @@ read_job(struct csv_trace *csv)
         return true;
     }
     job.name = rc_atom(trace->owner, text_of(csv, ROLE_NAME));
-    job.user = rc_atom(trace->owner, text_of(csv, ROLE_USER));
-    if (!read_queue(csv, &job)) {
+    const char *user = text_of(csv, ROLE_USER);
+    job.user = str_equal(user, UNKNOWN_USER) ? NULL : rc_atom(trace->owner, user);
+    if (!read_queue(csv, &job) || !read_rules(csv, &job)) {
         return false;
     }
     VEC_PUSH(&trace->jobs, job);

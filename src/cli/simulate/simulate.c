@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "cli/command/command.h"
+#include "cli/output/term.h"
+#include "csv_cells.h"
 #include "summary.h"
 #include "trace_load.h"
 
@@ -18,10 +20,12 @@ enum {
     FLAG_COLUMN,
     FLAG_ROUTE_BY,
     FLAG_ROUTE,
+    FLAG_START,
 };
 
 static const struct flag flags[] = {
-    [FLAG_QUEUES] = {"queues", "FILE", "Queue YAML, as for kubectl apply (required)", false},
+    [FLAG_QUEUES] = {"queues", "FILE", "Queues and policies, as for kubectl apply (required)",
+                     false},
     [FLAG_TRACE] = {"trace", "FILE",
                     "Jobs, as CSV, SWF or from sacct -P; - is standard input (required)", false},
     [FLAG_CONFIG] = {"config", "FILE", "A Configuration, as for usher run", false},
@@ -36,6 +40,7 @@ static const struct flag flags[] = {
     [FLAG_ROUTE_BY] = {"route-by", "FIELD", "user (the default), group, account, partition or qos",
                        false},
     [FLAG_ROUTE] = {"route", "WHO=QUEUE", "Like ana=vision/main; * stands for all others", true},
+    [FLAG_START] = {"start", "TIME", "When the trace begins, for Budgets and Reservations", false},
 };
 
 struct simulation {
@@ -87,7 +92,7 @@ print_notes(const char *notes)
 {
     while (*notes) {
         int length = (int) strcspn(notes, "\n");
-        fprintf(stderr, "usher: note: %.*s\n", length, notes);
+        term_line(stderr, "usher: note: %.*s", length, notes);
         notes += length + 1;
     }
 }
@@ -106,6 +111,7 @@ simulate(const struct simulation *simulation)
         VEC_FOR_EACH (warning, &config->warnings) {
             fprintf(stderr, "usher: note: %s\n", *warning);
         }
+        print_notes(buf_string(&cluster->notes));
         print_notes(buf_string(&trace->notes));
         struct replay *replay = replay_run(cluster, trace, (size_t) simulation->estimate_every);
         error = report(simulation, replay);
@@ -146,6 +152,14 @@ run(const struct command *command, const char *const *values)
         return command_misused(command, "--interval is a duration like 6h or 7d, not", interval,
                                NULL);
     }
+    const char *start = values[FLAG_START];
+    bool is_date;
+    if (start && (!cell_time(start, NULL, &simulation.trace.start, &is_date) || !is_date ||
+                  !simulation.trace.start)) {
+        return command_misused(
+            command, "--start is a time like 2026-03-01 or 2026-03-01T09:00:00+01:00, not", start,
+            NULL);
+    }
     const char *every = str_equal(values[FLAG_ESTIMATES], "true") ? "1" : values[FLAG_ESTIMATES];
     if (every &&
         (!str_to_int64(every, &simulation.estimate_every) || simulation.estimate_every < 1)) {
@@ -158,7 +172,7 @@ run(const struct command *command, const char *const *values)
 
 const struct command simulate_command = {
     .name = "simulate",
-    .summary = "Play a trace of jobs against queues, with no cluster",
+    .summary = "Play a trace of jobs against queues and policies, with no cluster",
     .flags = flags,
     .n_flags = ARRAY_SIZE(flags),
     .run = run,

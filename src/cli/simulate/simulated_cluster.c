@@ -2,15 +2,20 @@
 
 #include <string.h>
 
+#include "cli/check/schema.h"
 #include "usher/base/spell.h"
 #include "usher/base/yaml.h"
 #include "usher/model/convert.h"
 #include "usher/model/validate.h"
+#include "usher/model/validate_policy.h"
 
 struct cluster_loader {
     struct simulated_cluster *cluster;
     const char *path;
-    struct table namespaces;
+    struct table namespaces, flavors;
+    struct schemas *schemas; /* NULL until a policy needs them. */
+    struct table policies;   /* Each policy's object in the file, by (NULL, policy). */
+    const cJSON *original;   /* Of the object that is being loaded. */
 };
 
 #define KEEP(loader, object) rc_adopt((loader)->cluster->objects, object)
@@ -20,6 +25,7 @@ load_flavor(struct cluster_loader *loader, cJSON *json)
 {
     const struct flavor *flavor = KEEP(loader, flavor_decode(json));
     sched_set_flavor(loader->cluster->sched, flavor->meta.name, flavor);
+    table_put(&loader->flavors, NULL, flavor->meta.name, flavor);
     return flavor;
 }
 
@@ -118,6 +124,15 @@ load_node(struct cluster_loader *loader, cJSON *json)
     return node;
 }
 
+static const void *
+load_policy(struct cluster_loader *loader, cJSON *json)
+{
+    const struct policy *policy = KEEP(loader, policy_decode(policy_kind_of(json), json));
+    sched_set_policy(loader->cluster->sched, policy->kind, policy->meta.name, policy);
+    table_put(&loader->policies, NULL, policy, loader->original);
+    return policy;
+}
+
 static const struct loadable_kind {
     const char *name;
     const void *(*load)(struct cluster_loader *, cJSON *);
@@ -133,6 +148,9 @@ static const struct loadable_kind {
     {"RuntimeClass", load_runtime_class, NULL},
     {"Namespace", load_namespace, NULL},
     {"Node", load_node, NULL},
+    {"QueuePolicy", load_policy, validate_policy},
+    {"Budget", load_policy, validate_policy},
+    {"Reservation", load_policy, validate_policy},
 };
 
 /* Appends what is wrong with an object of a known kind, if anything is. */
@@ -153,7 +171,15 @@ load_known(struct cluster_loader *loader, const struct loadable_kind *kind, cJSO
     }
     if (kind->validate) {
         struct field_errors errors = {0};
-        kind->validate(object, NULL, &errors);
+        if (kind->load == load_policy) {
+            /* Only the schema finds a misspelt field, which would change the result unnoticed. */
+            struct field root = field_root(loader->original, &errors);
+            loader->schemas = loader->schemas ? loader->schemas : schemas_create();
+            schemas_check(loader->schemas, &root);
+        }
+        if (!errors.list.n) {
+            kind->validate(object, NULL, &errors);
+        }
         if (errors.list.n) {
             field_errors_format(&errors, problem);
         }
@@ -173,7 +199,18 @@ static void
 load_object(struct cluster_loader *loader, const cJSON *object, const char *name,
             struct buf *problem)
 {
+    const char *api_version = str_or(json_string(object, "apiVersion"), "");
+    bool is_policy = str_has_prefix(api_version, POLICY_GROUP);
+    if (str_index(name, policy_kind_names, N_POLICY_KINDS) >= 0 &&
+        !str_equal(api_version, POLICY_API_VERSION)) {
+        /* Other projects have a Budget or a Reservation too. */
+        if (is_policy || !strchr(api_version, '/') || str_has_prefix(api_version, KUEUE_GROUP)) {
+            buf_add_string(problem, "apiVersion: must be " POLICY_API_VERSION);
+        }
+        return;
+    }
     struct spelling spelling = {.typed = name};
+    loader->original = object;
     for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
         if (str_equal(kinds[i].name, name)) {
             cJSON *copy = json_copy(object);
@@ -183,8 +220,7 @@ load_object(struct cluster_loader *loader, const cJSON *object, const char *name
         }
         spell_consider(&spelling, kinds[i].name);
     }
-    if (spelling.best &&
-        str_has_prefix(str_or(json_string(object, "apiVersion"), ""), KUEUE_GROUP)) {
+    if (is_policy || (spelling.best && str_has_prefix(api_version, KUEUE_GROUP))) {
         buf_add_string(problem, "unknown kind");
         spell_suggest(&spelling, problem);
     }
@@ -216,6 +252,48 @@ load_all(struct cluster_loader *loader, const cJSON *objects)
     return error;
 }
 
+/* Notes why a policy is not in force, or else what keeps it from working as written. */
+static void
+check_policy(const struct cluster_loader *loader, const struct policy *policy)
+{
+    struct simulated_cluster *cluster = loader->cluster;
+    const cJSON *object = table_find(&loader->policies, NULL, policy);
+    struct buf problem = {0};
+    bool in_force = !sched_policy_problem(cluster->sched, policy, &problem);
+    if (in_force) {
+        struct policy_context context = {&cluster->cluster_queues, &cluster->cohorts,
+                                         &cluster->local_queues, &loader->flavors,
+                                         .absence = "the file has no"};
+        struct field_errors warnings = {0};
+        policy_find_warnings(object, &context, &warnings);
+        VEC_FOR_EACH (warning, &warnings.list) {
+            buf_separate(&problem, "; ");
+            buf_printf(&problem, "%s: %s", warning->path, warning->detail);
+        }
+        field_errors_destroy(&warnings);
+        VEC_PUSH(&cluster->policies, policy);
+    }
+    if (problem.length) {
+        buf_printf(&cluster->notes, "%s:%d: %s %s%s: %s\n", loader->path, yaml_line(object),
+                   policy_kind_names[policy->kind], policy->meta.name,
+                   in_force ? "" : " is not in force", problem.data);
+    }
+    buf_destroy(&problem);
+}
+
+static void
+check_policies(const struct cluster_loader *loader)
+{
+    policy_vec policies = {0};
+    for (enum policy_kind kind = 0; kind < N_POLICY_KINDS; kind++) {
+        sched_list_policies(loader->cluster->sched, kind, &policies);
+    }
+    VEC_FOR_EACH (policy, &policies) {
+        check_policy(loader, *policy);
+    }
+    VEC_DESTROY(&policies);
+}
+
 struct simulated_cluster *
 simulated_cluster_load(const char *path, const struct config *config, char **error)
 {
@@ -231,7 +309,13 @@ simulated_cluster_load(const char *path, const struct config *config, char **err
 
     struct cluster_loader loader = {.cluster = cluster, .path = path};
     *error = load_all(&loader, documents);
+    if (!*error) {
+        check_policies(&loader);
+    }
     table_destroy(&loader.namespaces);
+    table_destroy(&loader.flavors);
+    table_destroy(&loader.policies);
+    schemas_destroy(loader.schemas);
     json_free(documents);
     if (!*error && !table_count(&cluster->local_queues)) {
         *error = xasprintf("%s: there is no LocalQueue to send jobs to", path);
@@ -253,6 +337,8 @@ simulated_cluster_destroy(struct simulated_cluster *cluster)
         table_destroy(&cluster->local_queues);
         table_destroy(&cluster->priority_classes);
         table_destroy(&cluster->runtime_classes);
+        VEC_DESTROY(&cluster->policies);
+        buf_destroy(&cluster->notes);
         rc_unref(cluster->objects);
         free(cluster);
     }

@@ -1,15 +1,17 @@
-/* simulated_cluster.h: the queues and nodes of a simulation, read from YAML. */
+/* simulated_cluster.h: the queues, nodes and policies of a simulation, read from YAML. */
 #pragma once
 
 #include "usher/base/table.h"
-#include "usher/sched/sched.h"
+#include "usher/sched/policy.h"
 
 /* The tables hold model objects, by (namespace or NULL, name). */
 struct simulated_cluster {
     const struct config *config;
     struct sched *sched; /* Has every object, and no workload. */
     struct table cohorts, cluster_queues, local_queues, priority_classes, runtime_classes;
-    void *objects; /* Owns the model objects. */
+    policy_vec policies; /* Those in force, by kind and name. */
+    struct buf notes;    /* Lines that tell which are not, and why. */
+    void *objects;       /* Owns the model objects. */
 };
 
 /* On failure returns NULL and a message with file and line, which the caller frees. */

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "cli/output/csv.h"
+#include "usher/model/names.h"
 
 #define MAX_REASONS 20
 
@@ -91,7 +92,6 @@ add_all_waits(const struct replay *replay, cJSON *summary, struct table *entries
     }
     add_waits(summary, &all);
     json_add_double(summary, "durationSeconds", to_seconds(replay->end - replay->begin));
-    json_add_int(summary, "neverFit", (int64_t) (replay->trace->jobs.n - replay->n_finished));
 
     cJSON *array = json_add_array(summary, "clusterQueues");
     TABLE_FOR_EACH (const struct cluster_queue, queue, &cluster->cluster_queues) {
@@ -103,6 +103,55 @@ add_all_waits(const struct replay *replay, cJSON *summary, struct table *entries
                   add_queue(array, &queue->meta, str_or(queue->cluster_queue, ""), &waits));
     }
     table_destroy(&waits);
+}
+
+struct user_waits {
+    const char *name;
+    struct waits waits;
+    int64_t n_refused, n_unfinished;
+};
+
+static int
+compare_users(const void *a_, const void *b_)
+{
+    const cJSON *a = *(const cJSON *const *) a_, *b = *(const cJSON *const *) b_;
+    int order = COMPARE(json_double(b, "meanWaitSeconds", 0), json_double(a, "meanWaitSeconds", 0));
+    return order ? order : strcmp(json_string(a, "name"), json_string(b, "name"));
+}
+
+/* Lists the users, with the longest mean wait first. */
+static void
+add_users(const struct replay *replay, cJSON *array)
+{
+    struct table users = {0};
+    for (size_t i = 0; i < replay->trace->jobs.n; i++) {
+        const struct job_result *result = &replay->results[i];
+        struct user_waits *user = table_find(&users, NULL, result->job->user);
+        if (!user) {
+            table_put(&users, NULL, result->job->user, user = xcalloc(1, sizeof *user));
+            user->name = str_or(result->job->user, UNKNOWN_USER);
+        }
+        if (result->finished) {
+            waits_add(&user->waits, result);
+        } else {
+            ++*(result->unfinished == UNFINISHED_REFUSED ? &user->n_refused : &user->n_unfinished);
+        }
+    }
+    VEC(cJSON *) entries = {0};
+    TABLE_FOR_EACH (struct user_waits, user, &users) {
+        cJSON *entry = json_new_object();
+        json_add_string(entry, "name", user->name);
+        add_waits(entry, &user->waits);
+        json_add_int(entry, "refused", user->n_refused);
+        json_add_int(entry, "neverRan", user->n_unfinished);
+        VEC_PUSH(&entries, entry);
+    }
+    VEC_SORT(&entries, compare_users);
+    VEC_FOR_EACH (entry, &entries) {
+        json_add(array, NULL, *entry);
+    }
+    VEC_DESTROY(&entries);
+    TABLE_DESTROY_WITH(&users, free);
 }
 
 static void
@@ -125,15 +174,22 @@ add_skipped(const struct trace *trace, cJSON *summary)
     json_add(summary, "skippedReasons", array);
 }
 
+/* Adds the number of jobs with this cause as 'key', and their reasons as 'reasons_key'. */
 static void
-add_reasons(const struct replay *replay, cJSON *array)
+add_unfinished(const struct replay *replay, enum unfinished_cause cause, const char *key,
+               const char *reasons_key, cJSON *summary)
 {
+    cJSON *array = json_new_array();
     struct table reasons = {0};
+    int64_t n = 0;
     for (size_t i = 0; i < replay->trace->jobs.n; i++) {
         const struct job_result *result = &replay->results[i];
-        cJSON *entry =
-            result->never_reason ? table_find(&reasons, NULL, result->never_reason) : NULL;
-        if (result->never_reason && !entry && table_count(&reasons) < MAX_REASONS) {
+        if (result->unfinished != cause) {
+            continue;
+        }
+        n++;
+        cJSON *entry = table_find(&reasons, NULL, result->never_reason);
+        if (!entry && table_count(&reasons) < MAX_REASONS) {
             table_put(&reasons, NULL, result->never_reason, entry = json_add_object(array, NULL));
             json_add_string(entry, "reason", result->never_reason);
             json_add_int(entry, "firstLine", result->job->line);
@@ -142,6 +198,8 @@ add_reasons(const struct replay *replay, cJSON *array)
             json_increment(entry, "jobs");
         }
     }
+    json_add_int(summary, key, n);
+    json_add(summary, reasons_key, array);
     table_destroy(&reasons);
 }
 
@@ -202,7 +260,11 @@ summary_create(const struct replay *replay, const struct summary_options *option
     json_add_int(summary, "version", 1);
     add_all_waits(replay, summary, &entries);
     add_skipped(replay->trace, summary);
-    add_reasons(replay, json_add_array(summary, "neverFitReasons"));
+    add_users(replay, json_add_array(summary, "users"));
+    add_unfinished(replay, UNFINISHED_NEVER_FITS, "neverFit", "neverFitReasons", summary);
+    add_unfinished(replay, UNFINISHED_REFUSED, "refused", "refusedReasons", summary);
+    add_unfinished(replay, UNFINISHED_WAITING, "stillWaiting", "stillWaitingReasons", summary);
+    summary_add_policies(replay, summary);
     if (replay->estimate_every) {
         cJSON *estimates = json_add_object(summary, "estimates");
         add_estimates(replay, false, estimates);
@@ -223,7 +285,7 @@ add_time(const struct replay *replay, usec_t time, struct buf *out)
 {
     buf_add_char(out, ',');
     if (time) {
-        buf_printf(out, "%.13g", to_seconds(time - replay->shift));
+        buf_printf(out, "%.13g", to_seconds(time - replay->trace->shift));
     }
 }
 
@@ -231,7 +293,7 @@ void
 summary_print_jobs(const struct replay *replay, struct buf *out)
 {
     buf_add_string(out, "line,name,namespace,queue,submit,start,end,wait,evictions,"
-                        "estimate,earliest,latest,never_fit\n");
+                        "estimate,earliest,latest,never_fit,user\n");
     for (size_t i = 0; i < replay->trace->jobs.n; i++) {
         const struct job_result *result = &replay->results[i];
         const struct trace_job *job = result->job;
@@ -256,6 +318,8 @@ summary_print_jobs(const struct replay *replay, struct buf *out)
         }
         buf_add_char(out, ',');
         csv_add_text(out, result->never_reason);
+        buf_add_char(out, ',');
+        csv_add_text(out, job->user);
         buf_add_char(out, '\n');
     }
 }

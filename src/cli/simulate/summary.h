@@ -25,6 +25,9 @@ void summary_print_jobs(const struct replay *replay, struct buf *out);
 char *summary_add_usage(const struct replay *replay, const struct summary_options *options,
                         const struct table *entries, cJSON *summary);
 
+/* Adds "budgets" and "reservations" to 'summary'. */
+void summary_add_policies(const struct replay *replay, cJSON *summary);
+
 static inline double
 to_seconds(usec_t duration)
 {

@@ -7,9 +7,13 @@
 #include "cli/output/term.h"
 #include "summary.h"
 #include "usher/base/util.h"
+#include "usher/model/names.h"
 
 /* More queues than this do not fit side by side. */
 #define MAX_SHARE_COLUMNS 12
+
+#define MAX_USER_ROWS 20
+#define MAX_BUDGET_ROWS 40
 
 static struct usec_text
 duration_at(const cJSON *json, const char *path)
@@ -45,7 +49,6 @@ add_waits(struct grid *grid, const cJSON *queue)
     if (json_member(queue, "share")) {
         add_percent(grid, queue, "share");
     }
-    grid_end_row(grid);
 }
 
 /* 'total' is for a last row, and may be NULL. */
@@ -57,9 +60,93 @@ print_queues(const char *title, const cJSON *queues, const cJSON *total, struct 
                                     "EVICTIONS", "SHARE"));
     JSON_FOR_EACH (queue, queues) {
         add_waits(&grid, queue);
+        grid_end_row(&grid);
     }
     if (total && json_count(queues) > 1) {
         add_waits(&grid, total);
+        grid_end_row(&grid);
+    }
+    buf_add_char(out, '\n');
+    grid_flush(&grid, out);
+}
+
+static void
+print_users(const cJSON *users, struct buf *out)
+{
+    size_t n = json_count(users), n_rows = 0;
+    if (n == 1 && json_find(users, "name", UNKNOWN_USER)) {
+        return;
+    }
+    struct grid grid = {0};
+    grid_add_headers(&grid, STRINGS("USER", "JOBS", "MEAN WAIT", "MEDIAN", "95%", "LONGEST",
+                                    "EVICTIONS", "REFUSED", "NEVER RAN"));
+    for (const cJSON *user = json_first(users); user && n_rows++ < MAX_USER_ROWS;
+         user = user->next) {
+        add_waits(&grid, user);
+        grid_add(&grid, "%" PRId64, json_int(user, "refused", 0));
+        grid_add(&grid, "%" PRId64, json_int(user, "neverRan", 0));
+        grid_end_row(&grid);
+    }
+    buf_add_char(out, '\n');
+    grid_flush(&grid, out);
+    if (n > MAX_USER_ROWS) {
+        buf_printf(out, "and %zu more, whose mean wait is no longer; -o json has all\n",
+                   n - MAX_USER_ROWS);
+    }
+}
+
+static void
+add_period(struct grid *grid, const cJSON *budget, const cJSON *period)
+{
+    const double hours[] = {json_double(period, "spent", 0), json_double(period, "hours", 0)};
+    const char *resource = json_string(period, "resource");
+    grid_add(grid, "%s", json_string(budget, "name"));
+    grid_add(grid, "%.10s", json_string(period, "start"));
+    grid_add(grid, "%s", resource);
+    for (size_t i = 0; i < ARRAY_SIZE(hours); i++) {
+        grid_add(grid, "%s", figure_amount(resource, hours[i], hours, ARRAY_SIZE(hours)).text);
+    }
+    grid_add(grid, "%s", str_or(json_string(period, "spentAt"), "-"));
+    grid_end_row(grid);
+}
+
+/* If there are too many periods to list, lists only those in which a Budget ran out. */
+static void
+print_budgets(const cJSON *budgets, struct buf *out)
+{
+    size_t n = 0, n_rows = 0;
+    JSON_FOR_EACH (budget, budgets) {
+        n += json_count(json_member(budget, "periods"));
+    }
+    struct grid grid = {0};
+    grid_add_headers(&grid,
+                     STRINGS("BUDGET", "PERIOD FROM", "RESOURCE", "SPENT", "HOURS", "RAN OUT"));
+    JSON_FOR_EACH (budget, budgets) {
+        JSON_FOR_EACH (period, json_member(budget, "periods")) {
+            if (n_rows < MAX_BUDGET_ROWS && (n <= MAX_BUDGET_ROWS || json_get(period, "spentAt"))) {
+                add_period(&grid, budget, period);
+                n_rows++;
+            }
+        }
+    }
+    buf_add_char(out, '\n');
+    grid_flush(&grid, out);
+    if (n > n_rows) {
+        buf_printf(out, "and %zu more period(s); -o json has all\n", n - n_rows);
+    }
+}
+
+static void
+print_reservations(const cJSON *reservations, struct buf *out)
+{
+    struct grid grid = {0};
+    grid_add_headers(&grid, STRINGS("RESERVATION", "START", "END", "EVICTIONS"));
+    JSON_FOR_EACH (reservation, reservations) {
+        grid_add_all(&grid,
+                     STRINGS(json_string(reservation, "name"), json_string(reservation, "start"),
+                             json_string(reservation, "end")));
+        grid_add(&grid, "%" PRId64, json_int(reservation, "evictions", 0));
+        grid_end_row(&grid);
     }
     buf_add_char(out, '\n');
     grid_flush(&grid, out);
@@ -163,17 +250,55 @@ print_estimates(const cJSON *estimates, struct buf *out)
     grid_flush(&grid, out);
 }
 
+static void
+print_left_out(const cJSON *summary, struct buf *out)
+{
+    static const struct {
+        const char *key, *reasons_key, *title;
+    } groups[] = {
+        {"refused", "refusedReasons", "were refused at submission"},
+        {"neverFit", "neverFitReasons", "can never fit, and were left out"},
+        {"stillWaiting", "stillWaitingReasons", "still waited at the end"},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(groups); i++) {
+        if (json_int(summary, groups[i].key, 0)) {
+            buf_printf(out, "\n%" PRId64 " job(s) %s:\n", json_int(summary, groups[i].key, 0),
+                       groups[i].title);
+            print_reasons(json_member(summary, groups[i].reasons_key), "JOBS", "jobs", out);
+        }
+    }
+    if (json_int(summary, "skippedRows", 0)) {
+        buf_printf(out, "\n%" PRId64 " row(s) were skipped:\n",
+                   json_int(summary, "skippedRows", 0));
+        print_reasons(json_member(summary, "skippedReasons"), "ROWS", "rows", out);
+    }
+}
+
 void
 summary_print(const cJSON *summary, struct buf *out)
 {
     const cJSON *cluster_queues = json_member(summary, "clusterQueues");
     const cJSON *local_queues = json_member(summary, "localQueues");
     bool shared = json_count(local_queues) > json_count(cluster_queues);
-    buf_printf(out, "%" PRId64 " job(s) ran in %s.\n", json_int(summary, "jobs", 0),
+    const cJSON *budgets = json_member(summary, "budgets");
+    const cJSON *reservations = json_member(summary, "reservations");
+    buf_printf(out, "%" PRId64 " job(s) ran in %s", json_int(summary, "jobs", 0),
                duration_at(summary, "durationSeconds").text);
+    if (json_get(summary, "start")) {
+        buf_printf(out, ", from %s to %s", json_string(summary, "start"),
+                   json_string(summary, "end"));
+    }
+    buf_add_string(out, ".\n");
     print_queues("CLUSTERQUEUE", cluster_queues, summary, out);
     if (shared) {
         print_queues("LOCALQUEUE", local_queues, NULL, out);
+    }
+    print_users(json_member(summary, "users"), out);
+    if (json_first(budgets)) {
+        print_budgets(budgets, out);
+    }
+    if (json_first(reservations)) {
+        print_reservations(reservations, out);
     }
     print_resources(json_member(summary, "resources"), out);
     if (json_int(summary, "jobs", 0)) {
@@ -182,14 +307,5 @@ summary_print(const cJSON *summary, struct buf *out)
     if (json_member(summary, "estimates")) {
         print_estimates(json_member(summary, "estimates"), out);
     }
-    if (json_int(summary, "neverFit", 0)) {
-        buf_printf(out, "\n%" PRId64 " job(s) can never fit, and were left out:\n",
-                   json_int(summary, "neverFit", 0));
-        print_reasons(json_member(summary, "neverFitReasons"), "JOBS", "jobs", out);
-    }
-    if (json_int(summary, "skippedRows", 0)) {
-        buf_printf(out, "\n%" PRId64 " row(s) were skipped:\n",
-                   json_int(summary, "skippedRows", 0));
-        print_reasons(json_member(summary, "skippedReasons"), "ROWS", "rows", out);
-    }
+    print_left_out(summary, out);
 }

@@ -79,6 +79,18 @@ add_job(struct trace *trace, int line, const struct swf_record *record)
     VEC_PUSH(&trace->jobs, job);
 }
 
+/* The header may give the date of time 0. */
+static void
+read_start_time(struct trace *trace, const char *comment)
+{
+    static const char key[] = "UnixStartTime:";
+    comment += strspn(comment, " \t");
+    double seconds = str_has_prefix(comment, key) ? strtod(comment + strlen(key), NULL) : 0;
+    if (seconds > 0 && seconds <= TRACE_MAX_SECONDS) {
+        trace->shift = to_usec(seconds);
+    }
+}
+
 bool
 swf_trace_read(struct trace *trace, char *text)
 {
@@ -86,6 +98,9 @@ swf_trace_read(struct trace *trace, char *text)
     for (char *start; (start = strsep(&text, "\n"));) {
         line++;
         start += strspn(start, " \t\x1a");
+        if (*start == ';') {
+            read_start_time(trace, start + 1);
+        }
         if (!*start || *start == ';' || *start == '#') {
             continue;
         }

@@ -7,13 +7,15 @@
 #define TRACE_MAX_SECONDS 5e9
 
 struct trace_job {
-    atom_t name, user; /* Either may be NULL. */
+    atom_t name, user;             /* Either may be NULL. */
+    const struct job_rules *rules; /* Or NULL. */
     const struct local_queue *queue;
     const struct demand *demand;
     usec_t submit, runtime;
     usec_t limit, expected; /* 0 for none. */
     int32_t priority;
     int line;
+    bool is_awaited; /* Some job's 'rules' name it. */
 };
 
 /* The field that picks a job's LocalQueue.  Only sacct's output has the last two. */
@@ -55,10 +57,13 @@ struct trace_options {
     const char *columns; /* Like "submit=when,memory=mem:Gi", or NULL. */
     const char *routes;  /* For router_create(). */
     enum route_field route_by;
+    usec_t start; /* The date at which the trace is to begin, or 0. */
 };
 
 struct trace {
     VEC(struct trace_job) jobs; /* In order of submission, and not empty. */
+    usec_t
+        shift; /* From the trace's clock to the calendar.  A reader may set it to time 0's date. */
     struct skipped_rows skipped[N_SKIP_CAUSES];
     struct buf notes; /* Lines that tell what was assumed or left out. */
 

@@ -3,6 +3,14 @@
 #include <ctype.h>
 
 #include "trace_formats.h"
+#include "trace_rules.h"
+
+/* Unless told otherwise, a trace without dates has its time 0 at 2024-01-01T00:00:00Z.  That is a
+ * Monday, so every period of a Budget begins then. */
+#define USUAL_ORIGIN (INT64_C(1704067200) * USEC_SECOND)
+
+/* Later times, from 1983 on, are dates in seconds since 1970. */
+#define MAX_RELATIVE_TIME (USUAL_ORIGIN / 4)
 
 /* After any comments, SWF starts with a number and a blank, and CSV with a header of names. */
 static bool
@@ -70,6 +78,34 @@ compare_jobs(const void *a_, const void *b_)
     return a->submit != b->submit ? COMPARE(a->submit, b->submit) : COMPARE(a->line, b->line);
 }
 
+static bool
+has_calendar_policy(const struct simulated_cluster *cluster)
+{
+    VEC_FOR_EACH (policy, &cluster->policies) {
+        if ((*policy)->kind != POLICY_QUEUE_POLICY) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void
+place_in_calendar(struct trace *trace)
+{
+    usec_t first = trace->jobs.items[0].submit, start = trace->options->start;
+    if (first >= MAX_RELATIVE_TIME) {
+        trace->shift = start ? start - first : 0;
+    } else if (start) {
+        trace->shift = start;
+    } else if (!trace->shift) {
+        trace->shift = USUAL_ORIGIN;
+        if (has_calendar_policy(trace->cluster)) {
+            buf_printf(&trace->notes, "the trace has no dates, so its time 0 is %s; see --start\n",
+                       usec_format(USUAL_ORIGIN).text);
+        }
+    }
+}
+
 struct trace *
 trace_load(const struct simulated_cluster *cluster, const struct trace_options *options,
            char **error)
@@ -89,6 +125,8 @@ trace_load(const struct simulated_cluster *cluster, const struct trace_options *
         return NULL;
     }
     VEC_SORT(&trace->jobs, compare_jobs);
+    place_in_calendar(trace);
+    trace_rules_link(trace);
     if (router_n_round_robin(trace->router)) {
         buf_printf(&trace->notes,
                    "%zu %s(s) match no LocalQueue, and were dealt out in turn; see --route\n",

@@ -177,6 +177,8 @@ row_add_estimate(const struct view *view, cJSON *parent, const char *key,
         if (estimate->rough) {
             json_add_bool(json, "rough", true);
         }
+    } else if (estimate->earliest) {
+        json_add_time(json, "notBefore", estimate->earliest);
     }
     view_add_message(view, json, "message", estimate->message);
 }

@@ -476,11 +476,21 @@ TEST(a_job_starts_when_those_that_it_waits_for_have_ended)
     submit_after(&scene, "job-0");
     submit_after(&scene, "job-0,job-1:ended");
     submit_after(&scene, "job-0:failed");
+    submit_after(&scene, "job-3");
+    submit_after(&scene, "gone");
+    struct test_job *stuck = harness_job(scene.harness, "job-5");
+    struct dependency lost = {stuck->workload.rules->after.items[0].job,
+                              .state = DEPENDENCY_IMPOSSIBLE};
+    RC_MOVE(stuck->workload.rules, job_rules_make(&(struct job_rules){.after = {&lost, 1}}));
+    harness_update(scene.harness, stuck);
     forecast(&scene);
     assert_int_equal(scene.estimates[1].start, began + 2 * HOUR);
     assert_int_equal(scene.estimates[2].start, began + 3 * HOUR);
     assert_int_equal(scene.estimates[3].state, ESTIMATE_UNKNOWN);
     assert_string_equal(scene.estimates[3].message, "It starts only if another job fails");
+    sample_expect_part(scene.estimates[1].message, "are taken to succeed");
+    sample_expect_part(scene.estimates[4].message, "whose end the forecast cannot tell");
+    assert_int_equal(scene.estimates[5].state, ESTIMATE_NEVER);
     scene_destroy(&scene);
 }
 
@@ -523,6 +533,167 @@ TEST(the_work_of_a_chain_grows_with_its_length)
     assert_in_range(play_chain(10000), 0, 11 * play_chain(1000));
 }
 
+/* Adds a policy named "p" over the ClusterQueue q. */
+static void
+add_policy(struct scene *scene, const char *kind, const char *spec)
+{
+    harness_apply(scene->harness, sample("{kind: %s, metadata: {name: p}, spec: {target: {kind: "
+                                         "ClusterQueue, name: q}, %s}}",
+                                         kind, spec));
+    settle(scene->harness);
+}
+
+/* 'more' is the inside of a YAML map, like "user: ana". */
+static struct test_job *
+submit_with(struct scene *scene, int cpus, usec_t limit, const char *more)
+{
+    struct test_job *job =
+        harness_submit(scene->harness, sample("{name: job-%d, queue: q, requests: {cpu: %d}, %s}",
+                                              scene->n_jobs++, cpus, more));
+    job->workload.time_limit = limit;
+    harness_update(scene->harness, job);
+    settle(scene->harness);
+    return job;
+}
+
+static void
+expect_estimate(const struct scene *scene, int job, enum estimate_state state, const char *part)
+{
+    sample_expect_part(scene->estimates[job].message, part);
+    assert_int_equal(scene->estimates[job].state, state);
+}
+
+TEST(a_job_at_its_users_limit_starts_when_their_own_job_ends)
+{
+    struct scene scene = scene_create(false);
+    add_queue(&scene, "q", 16, false, "");
+    add_policy(&scene, "QueuePolicy",
+               "perUser: {running: 1, resources: {cpu: 4}}, exceptions: [{users: [ci], perUser: "
+               "{resources: {cpu: 8}}}, {users: [banned], perUser: {running: 0}}]");
+    usec_t began = submit_with(&scene, 1, 3 * HOUR, "user: ana")->workload.admitted_at;
+    submit_with(&scene, 1, 0, "user: ci");
+    submit_with(&scene, 1, HOUR, "user: ana");
+    submit_with(&scene, 5, HOUR, "user: ana");
+    submit_with(&scene, 5, HOUR, "user: ci");
+    submit_with(&scene, 1, HOUR, "user: banned");
+    forecast(&scene);
+    assert_int_equal(scene.estimates[2].start, began + 3 * HOUR);
+    expect_estimate(&scene, 3, ESTIMATE_NEVER, "limits user ana to 4 of cpu");
+    expect_estimate(&scene, 4, ESTIMATE_UNKNOWN,
+                    "Under QueuePolicy p, it waits for jobs of its user");
+    expect_estimate(&scene, 5, ESTIMATE_NEVER, "to 0 running");
+    scene_destroy(&scene);
+}
+
+TEST(a_job_of_a_full_sweep_starts_when_another_of_it_ends)
+{
+    for (usec_t limit = 0; limit <= HOUR; limit += HOUR) {
+        struct scene scene = scene_create(false);
+        add_queue(&scene, "q", 16, false, "");
+        usec_t began =
+            submit_with(&scene, 1, limit, "sweep: s, sweepLimit: 1")->workload.admitted_at;
+        submit_with(&scene, 1, limit, "sweep: s, sweepLimit: 1");
+        forecast(&scene);
+        expect_estimate(&scene, 1, limit ? ESTIMATE_KNOWN : ESTIMATE_UNKNOWN,
+                        limit ? "time limits" : "jobs of its sweep");
+        assert_int_equal(scene.estimates[1].start, limit ? began + limit : 0);
+        scene_destroy(&scene);
+    }
+}
+
+TEST(a_spent_budget_gives_its_reset_as_the_start_or_the_earliest_start)
+{
+    static const struct {
+        const char *spec;
+        enum estimate_state state;
+        const char *part, *start, *earliest;
+    } cases[] = {
+        {"hours: {cpu: 1}, period: Month", ESTIMATE_KNOWN, "the time at which a Budget resets",
+         "2040-02-01T00:00:00Z", "2040-02-01T00:00:00Z"},
+        {"hours: {cpu: 1}, period: Year", ESTIMATE_UNKNOWN, "Budget p to reset", NULL,
+         "2041-01-01T00:00:00Z"},
+        {"hours: {cpu: 1}, period: None", ESTIMATE_NEVER, "has no period", NULL, NULL},
+        {"hours: {cpu: 0}, period: Month", ESTIMATE_NEVER, "0 of its 0 hours", NULL, NULL},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        struct scene scene = scene_create(false);
+        scene.harness->now = usec_parse("2040-01-10T00:00:00Z");
+        add_queue(&scene, "q", 4, false, "");
+        struct test_job *spender = submit(&scene, "q", 1, 0, 0);
+        add_policy(&scene, "Budget", cases[i].spec);
+        scene.harness->now += 2 * HOUR;
+        settle(scene.harness);
+        harness_finish(scene.harness, spender);
+        submit(&scene, "q", 1, HOUR, 0);
+        forecast(&scene);
+        expect_estimate(&scene, 1, cases[i].state, cases[i].part);
+        assert_int_equal(scene.estimates[1].start, usec_parse(cases[i].start));
+        assert_int_equal(scene.estimates[1].earliest, usec_parse(cases[i].earliest));
+        scene_destroy(&scene);
+    }
+}
+
+TEST(a_budget_that_others_will_spend_first_is_no_reason_for_never)
+{
+    struct scene scene = scene_create(false);
+    add_queue(&scene, "q", 4, false, "");
+    add_policy(&scene, "Budget", "hours: {cpu: 6}, period: None");
+    usec_t began = submit(&scene, "q", 4, HOUR, 0)->workload.admitted_at;
+    submit(&scene, "q", 4, HOUR, 0);
+    submit(&scene, "q", 4, HOUR, 0);
+    forecast(&scene);
+    assert_int_equal(scene.estimates[1].start, began + HOUR);
+    expect_estimate(&scene, 2, ESTIMATE_UNKNOWN, "likely to be spent before its turn");
+    scene_destroy(&scene);
+}
+
+TEST(a_job_that_would_reach_maintenance_starts_at_its_end)
+{
+    for (int days = 1; days <= 100; days += 99) {
+        struct scene scene = scene_create(false);
+        scene.harness->now = usec_parse("2040-01-10T00:00:00Z");
+        usec_t end = scene.harness->now + HOUR + days * USEC_DAY;
+        add_queue(&scene, "q", 4, false, "");
+        add_policy(
+            &scene, "Reservation",
+            sample_keep_text(xasprintf("start: '2040-01-10T01:00:00Z', duration: %dd", days)));
+        submit(&scene, "q", 1, 2 * HOUR, 0);
+        forecast(&scene);
+        expect_estimate(&scene, 0, days == 1 ? ESTIMATE_KNOWN : ESTIMATE_UNKNOWN,
+                        days == 1 ? "the times of a Reservation" : "Reservation p to end");
+        assert_int_equal(scene.estimates[0].earliest, end);
+        assert_int_equal(scene.estimates[0].start, days == 1 ? end : 0);
+        scene_destroy(&scene);
+    }
+}
+
+TEST(a_job_that_fits_only_within_its_reservation_starts_with_that)
+{
+    static const char *const starts[] = {"2040-01-11T00:00:00Z", "2040-12-01T00:00:00Z"};
+    for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
+        struct scene scene = scene_create(false);
+        scene.harness->now = usec_parse("2040-01-10T00:00:00Z");
+        add_queue(&scene, "lender", 8, false, "cohortName: all");
+        harness_patch(
+            scene.harness, "ClusterQueue", "lender",
+            sample("{spec: {resourceGroups: [{coveredResources: [cpu], flavors: [{name: f, "
+                   "resources: [{name: cpu, nominalQuota: 8, lendingLimit: 0}]}]}]}}"));
+        add_queue(&scene, "q", 1, false, "cohortName: all");
+        harness_apply(
+            scene.harness,
+            sample("{kind: Reservation, metadata: {name: p}, spec: {target: {kind: Cohort, "
+                   "name: all}, start: '%s', duration: 1d, resources: {cpu: 4}, for: [q]}}",
+                   starts[i]));
+        submit(&scene, "q", 4, HOUR, 0);
+        submit(&scene, "q", 5, HOUR, 0);
+        forecast(&scene);
+        expect_estimate(&scene, 0, i ? ESTIMATE_UNKNOWN : ESTIMATE_KNOWN, "Reservation");
+        assert_int_equal(scene.estimates[0].earliest, usec_parse(starts[i]));
+        expect_estimate(&scene, 1, ESTIMATE_NEVER, "maximum capacity");
+        scene_destroy(&scene);
+    }
+}
+
 int
 main(void)
 {
@@ -542,6 +713,12 @@ main(void)
         SAMPLE_TEST(a_job_starts_when_those_that_it_waits_for_have_ended),
         SAMPLE_TEST(the_work_of_a_chain_grows_with_its_length),
         SAMPLE_TEST(equal_input_gives_equal_estimates),
+        SAMPLE_TEST(a_job_at_its_users_limit_starts_when_their_own_job_ends),
+        SAMPLE_TEST(a_job_of_a_full_sweep_starts_when_another_of_it_ends),
+        SAMPLE_TEST(a_spent_budget_gives_its_reset_as_the_start_or_the_earliest_start),
+        SAMPLE_TEST(a_budget_that_others_will_spend_first_is_no_reason_for_never),
+        SAMPLE_TEST(a_job_that_would_reach_maintenance_starts_at_its_end),
+        SAMPLE_TEST(a_job_that_fits_only_within_its_reservation_starts_with_that),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
