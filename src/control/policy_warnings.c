@@ -1,5 +1,6 @@
 #include "policy_warnings.h"
 
+#include "control/policy/record_budgets.h"
 #include "control/workload/pod_defaults.h"
 #include "control/workload/priority.h"
 #include "control/workload/time_limit.h"
@@ -94,20 +95,10 @@ warn_of_budget(const struct workload_record *record, const struct budget *budget
 static void
 warn_of_budgets(const struct workload_record *record, usec_t now, cJSON *lines)
 {
-    policy_vec budgets = policies_over(record, POLICY_BUDGET), all = {0};
-    sched_list_policies(record->records->sched, POLICY_BUDGET, &all);
-    VEC_FOR_EACH (budget, &all) {
-        const struct policy_target *target = &(*budget)->target;
-        if (target->kind == TARGET_USER ? target->name == record_known_user(record)
-                                        : target->namespace == record->namespace &&
-                                              target->name == record_queue_name(record)) {
-            VEC_PUSH(&budgets, *budget);
-        }
-    }
+    policy_vec budgets = record_budgets(record);
     VEC_FOR_EACH (budget, &budgets) {
         warn_of_budget(record, (const void *) *budget, now, lines);
     }
-    VEC_DESTROY(&all);
     VEC_DESTROY(&budgets);
 }
 

@@ -1,4 +1,4 @@
-/* usher diff: what applying some queue objects would do to the jobs in the cluster. */
+/* usher diff: what applying some queues or policies would do to the jobs in the cluster. */
 #include <inttypes.h>
 
 #include "cli/command/manifest_files.h"
@@ -28,6 +28,14 @@ add_eviction_cause(struct grid *grid, const cJSON *view UNUSED, const cJSON *ite
     } else {
         grid_add(grid, "%s%s", views_text(item, "message"), again);
     }
+}
+
+static void
+add_reservation(struct grid *grid, const cJSON *view UNUSED, const cJSON *item)
+{
+    grid_add(grid, "%s", views_text(item, "reservation"));
+    grid_add(grid, "%s %s", json_bool(item, "evicts", false) ? "evicted at" : "runs on after",
+             views_text(item, "start"));
 }
 
 static void
@@ -149,11 +157,16 @@ print_diff(const cJSON *view, size_t max_rows)
 {
     static const char *const nothing[] = {NULL};
     const struct section sections[] = {
-        {"evictions", NULL, "Would be evicted", "No job would be evicted.", STRINGS("WHY"),
-         add_eviction_cause},
+        {"evictions", NULL, "Would be evicted",
+         json_first(json_get(view, "inTheWay")) ? "No job would be evicted at once."
+                                                : "No job would be evicted.",
+         STRINGS("WHY"), add_eviction_cause},
+        {"inTheWay", NULL, "Would be in the way of a Reservation", NULL,
+         STRINGS("RESERVATION", "UNLESS IT ENDS FIRST"), add_reservation},
         {"starts", NULL, "Would start", "No job would start.", nothing, NULL},
         {"reservations", NULL, "Would get quota, and wait for admission checks", NULL, nothing,
          NULL},
+        {"heldBack", NULL, "Would be held back by a policy", NULL, STRINGS("WHY"), add_message},
         {"neverFits", NULL, "Could then never fit", NULL, STRINGS("WHY"), add_message},
         {"waitChanges", "totalWaitChanges", "Would wait for a different time", NULL,
          STRINGS("STARTS-IN", "WOULD-START-IN"), add_waits},
@@ -198,10 +211,10 @@ run(const struct command *command, const char *const *values)
 
 const struct command diff_command = {
     .name = "diff",
-    .summary = "Say what applying queue YAML would do to the jobs",
-    .details =
-        "It changes nothing. It lists who would be evicted, who would start, who could then\n"
-        "never fit, and whose wait changes most. The exit status is 0 if it could answer.",
+    .summary = "Say what applying queues or policies would do to the jobs",
+    .details = "It changes nothing. It lists who would be evicted, who would start, whom a policy\n"
+               "would hold back, who could then never fit, and whose wait changes most.\n"
+               "The exit status is 0 if it could answer.",
     .flags = flags,
     .n_flags = ARRAY_SIZE(flags),
     .run = run,

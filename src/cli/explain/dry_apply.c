@@ -134,9 +134,10 @@ identify(struct dry_apply *apply, const cJSON *kinds, struct manifest *manifest)
             spell_consider(&spelling, json_string(kind, "kind"));
         }
     }
-    return str_equal(manifest->group, KUEUE_GROUP) && spelling.best
-               ? xasprintf("kind: is unknown; did you mean %s?", spelling.best)
-               : NULL;
+    bool is_own =
+        str_equal(manifest->group, KUEUE_GROUP) || str_equal(manifest->group, POLICY_GROUP);
+    return is_own && spelling.best ? xasprintf("kind: is unknown; did you mean %s?", spelling.best)
+                                   : NULL;
 }
 
 static char *

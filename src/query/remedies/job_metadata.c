@@ -94,6 +94,26 @@ patch_metadata(const struct remedy *remedy, const char *path, const char *key, c
     return change_patch(&resource, &job->meta, NULL, patch);
 }
 
+const struct job_rules *
+remedy_job_rules(const struct remedy *remedy)
+{
+    return remedy->job && remedy->job->rules ? remedy->job->rules : remedy->workload->extras->rules;
+}
+
+cJSON *
+remedy_set_job_rules(struct remedy *remedy, const struct job_rules *rules, const char *key,
+                     const char *value)
+{
+    /* A job with a prebuilt Workload may leave the annotations to that. */
+    struct remedy holder = *remedy;
+    holder.job = remedy->job && remedy->job->rules ? remedy->job : NULL;
+    cJSON *change = patch_metadata(&holder, "metadata.annotations", key, value);
+    struct job_drafts drafts = draft_record(remedy);
+    drafts.extras->rules = rc_adopt(remedy->view->owner, job_rules_make(rules));
+    drafts.job->rules = holder.job ? drafts.extras->rules : NULL;
+    return change;
+}
+
 static void
 fix_activity(struct remedy *remedy)
 {
@@ -149,9 +169,8 @@ fix_job(struct remedy *remedy)
     remedy_apply(remedy);
 }
 
-/* Sets the time limit to 'n' times the usec_t that 'step' points at. */
-static void
-limit_time(struct remedy *remedy, const void *step, int64_t n)
+void
+remedy_limit_time(struct remedy *remedy, const void *step, int64_t n)
 {
     int32_t seconds = (int32_t) MIN(n * *(const usec_t *) step / USEC_SECOND, INT32_MAX);
     struct job_drafts drafts = draft_record(remedy);
@@ -169,7 +188,7 @@ fix_time_limit(struct remedy *remedy)
 {
     struct buf message = {0};
     if (time_limit_is_excessive(remedy->record, &message)) {
-        limit_time(remedy, &record_cluster_queue(remedy->record)->max_runtime, 1);
+        remedy_limit_time(remedy, &record_cluster_queue(remedy->record)->max_runtime, 1);
         remedy_apply(remedy);
     }
     buf_destroy(&message);
@@ -185,10 +204,10 @@ try_backfilling(const struct remedy *base)
     usec_t own = time_limit_left(record) ? time_limit_left(record) : MAX_BACKFILL_TIME;
     int64_t most = record_cluster_queue(record)->backfill ? (own - 1) / step : 0;
     struct remedy longest = *base;
-    int64_t n = remedy_find_greatest(&longest, most, limit_time, &step);
+    int64_t n = remedy_find_greatest(&longest, most, remedy_limit_time, &step);
     if (n) {
         struct remedy remedy = *base;
-        limit_time(&remedy, &step, MAX(n - 1, 1));
+        remedy_limit_time(&remedy, &step, MAX(n - 1, 1));
         remedy_try(&remedy);
     }
 }

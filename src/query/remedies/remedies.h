@@ -21,6 +21,20 @@ void try_other_queues(const struct remedy *base);
 void try_backfilling(const struct remedy *base);
 void try_priorities(const struct remedy *base);
 
+/* Sets the time limit to 'n' times the usec_t that 'step' points at. */
+void remedy_limit_time(struct remedy *remedy, const void *step, int64_t n);
+
+/* For a workload that has usher/after or usher/sweep: what they ask for, and a draft with other
+ * 'rules'.  That returns the change for remedy_note(), which sets the annotation 'key' to 'value',
+ * or with NULL removes it. */
+const struct job_rules *remedy_job_rules(const struct remedy *remedy);
+cJSON *remedy_set_job_rules(struct remedy *remedy, const struct job_rules *rules, const char *key,
+                            const char *value);
+
+/* obstacles.c.  The first returns whether such changes alone start the workload. */
+bool try_policy_changes(const struct remedy *base);
+void fix_policies(struct remedy *remedy);
+
 /* smaller_requests.c */
 void fix_requests(struct remedy *remedy);
 void try_fewer_pods(const struct remedy *base);

@@ -1,5 +1,6 @@
 /* The order of the search for remedies.  Whatever rules out a start is fixed first.  Each optional
- * change is then tried by itself, on top of those fixes. */
+ * change is then tried by itself, on top of those fixes.  If a policy is in the way and changing it
+ * is not enough, that is done once more with the policy changed. */
 #include "cost.h"
 #include "remedies.h"
 #include "usher/base/clock.h"
@@ -83,6 +84,30 @@ is_solved_by(struct remedy *remedy, void (*fix)(struct remedy *))
 }
 
 static void
+try_optional_changes(const struct remedy *base)
+{
+    try_backfilling(base);
+    try_looser_topology(base);
+    try_fewer_pods(base);
+    try_smaller_requests(base);
+    try_more_nodes(base);
+    try_priorities(base);
+    try_best_effort(base);
+    try_stopping_others(base);
+    try_more_quota(base); /* Last, because far back in a long queue it takes longest. */
+}
+
+static bool
+is_refused_by_policy(const struct remedy *base)
+{
+    struct wait_reason reason = {0};
+    sched_wait_reason(base->sched, base->record->entry, base->view->now, &reason);
+    bool refused = reason.n && wait_cause_is_policy(reason.items[0].cause);
+    wait_reason_destroy(&reason);
+    return refused;
+}
+
+static void
 search_waiting(struct remedy *base)
 {
     const struct workload_record *record = base->record;
@@ -96,15 +121,16 @@ search_waiting(struct remedy *base)
         return;
     }
     cost_note_order(base); /* The fixes may have given the workload its place. */
-    try_backfilling(base);
-    try_looser_topology(base);
-    try_fewer_pods(base);
-    try_smaller_requests(base);
-    try_more_nodes(base);
-    try_priorities(base);
-    try_best_effort(base);
-    try_stopping_others(base);
-    try_more_quota(base); /* Last, because far back in a long queue it takes longest. */
+    bool solved = try_policy_changes(base);
+    try_optional_changes(base);
+    if (solved || (json_first(base->search->found) && !is_refused_by_policy(base))) {
+        return;
+    }
+    const struct change_note *before = base->notes;
+    if (!is_solved_by(base, fix_policies) && base->notes != before) {
+        try_other_queues(base);
+        try_optional_changes(base);
+    }
 }
 
 void

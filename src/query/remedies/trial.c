@@ -1,17 +1,23 @@
 /* The trial of a remedy: apply its drafts in a child process, and run the scheduler there. */
+#include "control/dependencies/dependencies.h"
 #include "control/reconcile/sched_sync.h"
 #include "control/reconcile/sync_quota_objects.h"
 #include "control/reconcile/workload_status.h"
 #include "cost.h"
 #include "usher/base/clock.h"
 #include "usher/base/offload.h"
+#include "usher/model/names.h"
+#include "usher/sched/policy.h"
 
 static void
 store_draft(const struct remedy *remedy, struct store *store, const void *object)
 {
     const struct meta *meta = object;
     table_put(&store->objects, meta->namespace, meta->name, object);
-    if (store == remedy->cache->nodes) {
+    if (str_equal(store->type->resource.group, POLICY_GROUP)) {
+        const struct policy *policy = object;
+        sched_set_policy(remedy->sched, policy->kind, meta->name, policy);
+    } else if (store == remedy->cache->nodes) {
         sched_set_node(remedy->sched, meta->name, object);
     } else {
         sync_quota_object(remedy->record->records, store, meta, object);
@@ -64,6 +70,8 @@ remedy_apply(struct remedy *remedy)
         record->owner->job && !record->owner->job->queue_name && remedy->job->queue_name;
     record->owner->job = remedy->job;
     record->workload = remedy->workload;
+    dependencies_observe(record);
+    dependencies_update(record->records->dependencies);
     sched_sync(record, remedy->view->now);
     remedy->drafts = NULL;
     remedy->resubmitted = NULL;

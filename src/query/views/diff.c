@@ -1,7 +1,10 @@
 /* The view "diff": what would change for the jobs in the cluster if some objects were applied. */
 #include "query/dry_run/given_objects.h"
 #include "renderers.h"
+#include "usher/model/validate_policy.h"
 #include "usher/sched/inventory.h"
+#include "usher/sched/reservations.h"
+#include "usher/sched/view.h"
 
 #define FORECAST_BUDGET (500 * USEC_MS)
 #define MAX_WAIT_CHANGES 20
@@ -16,6 +19,7 @@ struct earlier_state {
     atom_t namespace, name;
     bool has_quota, is_admitted, waits;
     struct estimate estimate; /* If it waits. */
+    uint64_t refusal;         /* See find_refusal(). */
 };
 
 struct wait_change {
@@ -32,6 +36,37 @@ struct diff {
     VEC(struct wait_change) wait_changes;
 };
 
+static bool
+has_policies(const struct view *view)
+{
+    size_t n = 0;
+    for (size_t kind = 0; kind < N_POLICY_KINDS; kind++) {
+        n += table_count(&view->control->policies.stores[kind]->objects);
+    }
+    return n;
+}
+
+/* Returns a hash of the policy that keeps a workload waiting and of its cause, or 0 if none does.
+ * Appends the reason to 'message', unless that is NULL. */
+static uint64_t
+find_refusal(const struct view *view, const struct workload_record *record, struct buf *message)
+{
+    struct wait_reason reason = {0};
+    if (record->entry && has_policies(view)) {
+        sched_wait_reason(view->control->sched, record->entry, view->now, &reason);
+    }
+    const struct wait_clause *first = reason.items;
+    uint64_t hash = 0;
+    if (reason.n && wait_cause_is_policy(first->cause)) {
+        hash = hash_string(str_or(first->names[0], ""), first->cause);
+    }
+    if (hash && message) {
+        wait_reason_print(&reason, message);
+    }
+    wait_reason_destroy(&reason);
+    return hash;
+}
+
 static void
 note_earlier_states(struct diff *diff)
 {
@@ -46,6 +81,7 @@ note_earlier_states(struct diff *diff)
             .is_admitted = dry_run_is_admitted(record),
             .waits = !record_admission(record),
             .estimate = estimates_get(view->control->estimates, record),
+            .refusal = find_refusal(view, record, NULL),
         };
         state->estimate.message = atom_new(state->estimate.message);
         table_put(&diff->earlier, state->namespace, state->name, state);
@@ -123,10 +159,23 @@ find_shift(const struct estimate *before, const struct estimate *after, usec_t n
 }
 
 static void
-compare_estimates(struct diff *diff, const struct workload_record *record,
-                  const struct estimate *before)
+add_if_newly_refused(struct diff *diff, const struct workload_record *record, uint64_t before)
+{
+    struct buf message = {0};
+    uint64_t after = find_refusal(diff->view, record, &message);
+    cJSON *json = after && after != before ? add_workload(diff, "heldBack", record) : NULL;
+    if (json) {
+        view_add_message(diff->view, json, "message", message.data);
+    }
+    buf_destroy(&message);
+}
+
+static void
+compare_waits(struct diff *diff, const struct workload_record *record,
+              const struct earlier_state *earlier)
 {
     struct view *view = diff->view;
+    const struct estimate *before = &earlier->estimate;
     struct estimate after = estimates_get(view->control->estimates, record);
     if (after.state == ESTIMATE_NEVER) {
         if (before->state != ESTIMATE_NEVER) {
@@ -134,6 +183,7 @@ compare_estimates(struct diff *diff, const struct workload_record *record,
         }
         return;
     }
+    add_if_newly_refused(diff, record, earlier->refusal);
     usec_t shift = find_shift(before, &after, view->now);
     if (shift && view_may_show(view, record->namespace)) {
         VEC_PUSH(&diff->wait_changes, (struct wait_change){record, *before, after, shift});
@@ -157,7 +207,7 @@ compare_workload(struct diff *diff, const struct workload_record *record)
     } else if (before->waits && record_state(record) <= RECORD_INACTIVE &&
                (before != &unborn ||
                 estimates_get(diff->view->control->estimates, record).state == ESTIMATE_NEVER)) {
-        compare_estimates(diff, record, &before->estimate);
+        compare_waits(diff, record, before);
     }
 }
 
@@ -170,15 +220,6 @@ compare_shifts(const void *a_, const void *b_)
 }
 
 static void
-add_estimate(const struct view *view, cJSON *json, const char *key, const struct estimate *estimate)
-{
-    row_add_estimate(view, json, key, estimate);
-    if (estimate->state == ESTIMATE_UNKNOWN && estimate->earliest) {
-        json_add_time(json_edit(json, key), "notBefore", estimate->earliest);
-    }
-}
-
-static void
 add_wait_changes(struct diff *diff)
 {
     struct view *view = diff->view;
@@ -187,8 +228,8 @@ add_wait_changes(struct diff *diff)
     for (size_t i = 0; i < MIN(diff->wait_changes.n, MAX_WAIT_CHANGES); i++) {
         const struct wait_change *change = &diff->wait_changes.items[i];
         cJSON *json = row_add_reference(view, array, NULL, change->record);
-        add_estimate(view, json, "before", &change->before);
-        add_estimate(view, json, "after", &change->after);
+        row_add_estimate(view, json, "before", &change->before);
+        row_add_estimate(view, json, "after", &change->after);
     }
     json_add_int(view->json, "totalWaitChanges", (int64_t) diff->wait_changes.n);
 }
@@ -210,6 +251,27 @@ add_victims_that_never_fit(struct diff *diff)
             add_never_fits(diff, victim, estimate.message);
         }
     }
+}
+
+/* Those that a Reservation evicts at once are among the evictions instead. */
+static void
+add_jobs_in_the_way(struct diff *diff, const cJSON *object)
+{
+    struct sched *sched = diff->view->control->sched;
+    atom_t name = atom_find(json_string(object, "metadata.name"));
+    const struct reservation *reservation =
+        (const void *) sched_policy(sched, POLICY_RESERVATION, name);
+    struct reservation_status status = {0};
+    sched_reservation_status(sched, name, &status);
+    VEC_FOR_EACH (record, &status.in_the_way) {
+        cJSON *json = add_workload(diff, "inTheWay", *record);
+        if (json) {
+            json_add_string(json, "reservation", name);
+            json_add_time(json, "start", reservation->start);
+            json_add_bool(json, "evicts", reservation->evict);
+        }
+    }
+    reservation_status_destroy(&status);
 }
 
 /* An item for each ClusterQueue that is inactive, and for each limit that its running jobs exceed.
@@ -260,13 +322,18 @@ render_diff(struct view *view)
     estimates_refresh(view->control->estimates, view->now, FORECAST_BUDGET);
     dry_run_stop_victims(&diff.run);
 
-    for (const char *const *key =
-             STRINGS("evictions", "starts", "reservations", "neverFits", "others");
+    for (const char *const *key = STRINGS("evictions", "starts", "reservations", "inTheWay",
+                                          "heldBack", "neverFits", "others");
          *key; key++) {
         json_add_array(view->json, *key);
     }
     RECORDS_FOR_EACH (record, &view->control->records) {
         compare_workload(&diff, record);
+    }
+    JSON_FOR_EACH (object, objects) {
+        if (policy_kind_of(object) == POLICY_RESERVATION) {
+            add_jobs_in_the_way(&diff, object);
+        }
     }
     add_wait_changes(&diff);
     add_victims_that_never_fit(&diff);
