@@ -19,7 +19,9 @@ from .nodes import Nodes
 
 TIME_LIMIT = K + "max-exec-time-seconds"
 FLAVOR, TEAM_GPUS = "h100", 24
-PEOPLE = {"vision": ("ana", "bo", "chen"), "speech": ("dara", "emil")}
+
+# Who submits short jobs.  The long ones are dara's, so that her limit is never why they wait.
+PEOPLE = {"vision": ("ana", "bo", "chen"), "speech": ("emil",)}
 
 RUNNING_PER_USER, GPUS_PER_USER = 3, 8
 SWEEP_JOBS = 12
@@ -84,12 +86,12 @@ class PolicyStory:
     def submit(self) -> None:
         for _ in range(SWEEP_JOBS):
             self._submit("vision", "ana", "lr-scan", 2, SHORT_SECONDS, sweep=True)
-        for user, name in (("dara", "pretrain"), ("emil", "finetune")):
-            self._submit("speech", user, name, 4, LONG_SECONDS)
+        for name in ("pretrain", "finetune"):
+            self._submit("speech", "dara", name, 4, LONG_SECONDS)
         self.top_up()
 
     def top_up(self) -> None:
-        """Keeps two short jobs of everyone unfinished."""
+        """Keeps two short jobs of each of PEOPLE unfinished."""
         short = self._api.items(Job, labelSelector=f"{TIME_LIMIT}={SHORT_SECONDS}")
         unfinished = [
             job["metadata"]["annotations"]["usher/user"]

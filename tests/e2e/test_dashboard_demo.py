@@ -51,7 +51,7 @@ def test_the_busy_demo_borrows_and_preempts_and_every_page_fits_each_width(
 
 
 @pytest.mark.together
-def test_the_demo_of_policies_begins_with_a_user_at_her_limit_and_jobs_held_back(
+def test_the_demo_of_policies_begins_with_users_under_a_limit_and_long_jobs_held_back(
     launch,  # noqa: F811
     binary,
 ):
@@ -61,10 +61,10 @@ def test_the_demo_of_policies_begins_with_a_user_at_her_limit_and_jobs_held_back
     with demo.stdout as screen:
         for line in screen:
             story += line
-            if line.startswith("finetune-"):
+            if "pretrain-" in story and "finetune-" in story:
                 break
         demo.send_signal(signal.SIGINT)
         assert demo.wait(60) == 130
     assert "#/policies" in story
-    assert re.search(r"ana +3/3 ", story)
-    assert story.count("Reservation maintenance keeps") == 2
+    assert re.search(r"ana +\d/3 +\d+/50 ", story)
+    assert len(re.findall("dara +Reservation maintenance keeps", story)) == 2
