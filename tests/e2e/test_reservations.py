@@ -42,6 +42,10 @@ def end_soon(team, reservation, start):
     return end
 
 
+def in_the_way(team, reservation):
+    return [job["name"] for job in team.api.get(reservation)["status"].get("inTheWay", [])]
+
+
 def created(pods):
     """When the first of some pods was created, in the form of stamp()."""
     return min(pod["metadata"]["creationTimestamp"] for pod in pods)
@@ -99,6 +103,7 @@ def test_a_team_gets_its_share_before_a_deadline(team):
     team.submit("other")
     team.expect_reason("paper", f"fits only within Reservation {name}")
     team.expect_reason("other", f"Reservation {name} keeps 4 of cpu", "3 more is needed")
+    wait_for_value(lambda: in_the_way(team, window), ["in-the-way"])
 
     start = start_soon(team, window)
     team.expect_reason("paper", "in-the-way", "whose pods must end first")
