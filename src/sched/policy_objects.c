@@ -4,6 +4,7 @@
 #include "sched/limits/budgets.h"
 #include "sched/limits/limit_table.h"
 #include "sched/limits/policies.h"
+#include "sched/limits/user_limits.h"
 #include "sched/queue/allocation.h"
 #include "sched/queue/pending_queue.h"
 #include "sched/reservations/calendar.h"
@@ -63,6 +64,7 @@ policy_objects_unlink(struct sched *sched)
     }
     order_objects_unlink(sched);
     calendars_unlink(sched);
+    user_limits_unlink(sched);
     budgets_unlink(sched);
     policies_unlink(sched);
 }

@@ -102,33 +102,45 @@ wake_trees(struct sched *sched)
     order_wakeup_fire(sched);
 }
 
-static uint32_t
-present_code(struct sched *sched, const struct sched_entry *entry)
+/* The limits are asked once for each shape in a report. */
+static bool
+is_passed_over(struct sched *sched, struct shape *shape, uint64_t report)
 {
-    const struct shape *shape = entry->shape;
+    if (shape->limits.rows && shape->reported != report) {
+        shape->reported = report;
+        shape->passed_over = limits_pass_over(sched, shape, NULL);
+    }
+    return shape->passed_over;
+}
+
+static uint32_t
+present_code(struct sched *sched, const struct sched_entry *entry, uint64_t report)
+{
+    struct shape *shape = entry->shape;
     if (shape->request->inadmissible) {
         return PARK_UNKNOWN;
     }
     if (shape->state == SHAPE_CLAIMING) {
         return PARK_CLAIMING;
     }
-    if (limits_pass_over(sched, shape, NULL)) {
+    if (is_passed_over(sched, shape, report)) {
         return PARK_LIMIT;
     }
     struct queue *queue = shape_queue(shape);
     if (queue_blocks(queue) && (entry->slot || pending_queue_head(sched, queue) != shape)) {
         return PARK_BEHIND;
     }
-    return shape->code;
+    return shape_park_code(shape);
 }
 
 /* Call this only when nothing more can be decided: until then a marked workload may still start. */
 static void
 report_waits(struct sched *sched)
 {
+    uint64_t report = ++sched->stamp;
     for (struct list *link; (link = list_pop(&sched->changes.entries));) {
         struct sched_entry *entry = CONTAINER_OF(link, struct sched_entry, unreported_link);
-        uint32_t code = present_code(sched, entry);
+        uint32_t code = present_code(sched, entry, report);
         if (entry->reported_code != code) {
             entry->reported_code = code;
             if (sched->listener->waits) {

@@ -1,13 +1,13 @@
 /* The scheduler alone: 2,000 ClusterQueues in a tree four deep, with fair sharing, usage history
  * and preemption.
  *
- *   build/bench/sched [CASE | week]
+ *   build/bench/sched [CASE [policies] | week]
  *
  * Each case submits all its workloads, runs until nothing moves, and then ends one running workload
  * at a time.  Each line is a label, a value and a unit.  Times are CPU time. */
 #include <malloc.h>
 
-#include "bench.h"
+#include "policies.h"
 #include "usher/model/names.h"
 #include "usher/sched/history.h"
 #include "usher/sched/view.h"
@@ -31,16 +31,20 @@ struct bench_case {
     size_t n_jobs;
     bool mixed;    /* Four sizes and three priorities, in place of one of each. */
     bool on_nodes; /* A third each of the jobs require a rack, prefer one, and go anywhere. */
+    bool compared; /* A run of all cases plays this one with policies too. */
+    bool policies, reserved; /* See policies.h. */
 };
 
 /* A full tree gets so many that 100,000 still wait once it has filled. */
 static const struct bench_case settings[] = {
-    {"roomy", "room for all", N_QUEUES, ROOMY, 100000, .mixed = true},
-    {"full", "full with one shape", N_QUEUES, FULL, 118000},
-    {"contested", "full with twelve shapes", N_QUEUES, FULL, 121000, .mixed = true},
+    {"roomy", "room for all", N_QUEUES, ROOMY, 100000, .mixed = true, .compared = true},
+    {"full", "full with one shape", N_QUEUES, FULL, 118000, .compared = true},
+    {"contested", "full with twelve shapes", N_QUEUES, FULL, 121000, .mixed = true,
+     .compared = true},
+    {"reserved", "full but for a Reservation", N_QUEUES, FULL, 118000, .reserved = true},
     {"topology", "room for all on 10,000 nodes", N_QUEUES, ROOMY, 100000, true, true},
     {"short", "20 full queues and 5,000 jobs", 20, FULL, 5000},
-    {"long", "20 full queues and 50,000 jobs", 20, FULL, 50000},
+    {"long", "20 full queues and 100,000 jobs", 20, FULL, 100180, .compared = true},
 };
 
 /* The root has 5 divisions of 5 departments of 8 groups of 10 queues. */
@@ -219,6 +223,13 @@ set_up(struct bench *bench, const struct bench_case *setting)
     for (int i = 0; i < N_MODES * N_SIZES; i++) {
         bench->demands[i / N_SIZES][i % N_SIZES] = make_demand(1 << i % N_SIZES, i / N_SIZES);
     }
+    if (setting->policies) {
+        add_policies(bench->sched, setting->n_queues, GROUP_SIZE * setting->cores / 4,
+                     setting->cores == FULL);
+    }
+    if (setting->reserved) {
+        add_near_reservation(bench->sched);
+    }
     sched_pass(bench->sched, bench->now, SIZE_MAX);
 }
 
@@ -226,6 +237,7 @@ static void
 make_jobs(struct bench *bench)
 {
     const struct bench_case *setting = bench->setting;
+    unsigned user_seed = 1;
     bench->jobs = xcalloc(setting->n_jobs, sizeof *bench->jobs);
     for (size_t i = 0; i < setting->n_jobs; i++) {
         char *name = xasprintf("job-%zu", i);
@@ -236,7 +248,9 @@ make_jobs(struct bench *bench)
             .namespace = bench->namespaces[i % (size_t) setting->n_queues],
             .name = atom_new(name),
             .local_queue = bench->local_queue,
+            .user = random_user((int) i % setting->n_queues, setting->n_queues, &user_seed),
             .priority = priority,
+            .time_limit = 8 * USEC_HOUR,
             .queued_at = ++bench->now,
             .demand = bench->demands[mode][size],
         };
@@ -337,8 +351,20 @@ run(const struct bench_case *setting)
         gather_history(&bench);
         time_finishes(&bench);
     }
+    report(cpu_ms() - start, "ms", "Scheduler, %s: in all", label);
     check(!sched_recount(bench.sched), "a recount differs");
     sched_destroy(bench.sched);
+}
+
+static void
+run_with_policies(const struct bench_case *plain)
+{
+    struct bench_case setting = *plain;
+    char *label = xasprintf("%s, with policies", plain->label);
+    setting.label = label;
+    setting.policies = true;
+    run(&setting);
+    free(label);
 }
 
 static void
@@ -404,18 +430,23 @@ main(int argc, char **argv)
         return 0;
     }
     bool ran = false;
-    for (size_t i = 0; argc <= 2 && i < ARRAY_SIZE(settings); i++) {
-        if (argc == 1 || str_equal(argv[1], settings[i].name)) {
+    bool policies = argc == 3 && str_equal(argv[2], "policies");
+    for (size_t i = 0; (argc <= 2 || policies) && i < ARRAY_SIZE(settings); i++) {
+        bool chosen = argc == 1 || str_equal(argv[1], settings[i].name);
+        if (chosen && !policies) {
             run(&settings[i]);
-            ran = true;
         }
+        if (chosen && (policies || (argc == 1 && settings[i].compared))) {
+            run_with_policies(&settings[i]);
+        }
+        ran |= chosen;
     }
     if (!ran) {
         fprintf(stderr, "usage: %s [", argv[0]);
         for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
             fprintf(stderr, "%s | ", settings[i].name);
         }
-        fputs("week]\n", stderr);
+        fputs("week] [policies]\n", stderr);
     }
     return ran ? 0 : 2;
 }

@@ -11,6 +11,7 @@
 #include "sched/queue/head_order.h"
 #include "sched/queue/pending_queue.h"
 #include "sched/queue/queue_head.h"
+#include "sched/queue/shape_groups.h"
 #include "sched/state/marks.h"
 
 /* Returns the shape whose oldest workload is the head of 'queue' in this cycle.  If there is none
@@ -98,8 +99,11 @@ static void
 park(struct sched *sched, struct queue *queue, enum park_reason reason, uint64_t detail)
 {
     struct shape *shape = queue->head.entry->shape;
-    shape->parked = queue->node.tree->retry.id;
+    shape_park(queue, shape);
     mark_park_reason(sched, queue, shape, reason, detail);
+    if (shape->group) {
+        shape->group->code = shape->code;
+    }
     queue->cycle.n_resumes = 0;
     if (reason == PARK_SET_ASIDE) {
         queue->node.tree->order.set_aside_pass = shape->parked;

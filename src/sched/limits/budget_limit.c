@@ -61,6 +61,17 @@ counting(const struct budget_account *account, const struct flavor_quota *fq)
                : NULL;
 }
 
+static bool
+is_spent(const struct budget_account *account)
+{
+    VEC_FOR_EACH (resource, &account->resources) {
+        if (resource->spending.spent_at) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* A Budget applies only once it is spent, and that has the keys read again. */
 static uint64_t
 key(const struct sched *sched, const struct queue *queue, const struct sched_entry *entry)
@@ -68,10 +79,8 @@ key(const struct sched *sched, const struct queue *queue, const struct sched_ent
     uint64_t key = 0;
     struct account_walk walk = walk_entry(sched, queue, entry);
     for (const struct budget_account *account; (account = walk_next(&walk));) {
-        VEC_FOR_EACH (resource, &account->resources) {
-            if (resource->spending.spent_at) {
-                key = account->budget->policy.target.kind == TARGET_USER ? user_key(entry) + 1 : 1;
-            }
+        if (is_spent(account)) {
+            key = account->budget->policy.target.kind == TARGET_USER ? user_key(entry) + 1 : 1;
         }
     }
     return key;
@@ -107,6 +116,19 @@ allows_pair(struct sched *sched, const struct sched_entry *entry, struct flavor_
         add_spent(sched, account, &resource->spending, reason);
         tree_wake_at(sched, fq->node->tree, account->period.end);
         return false;
+    }
+    return true;
+}
+
+/* What Demote allows depends on all that the tree holds and waits for. */
+static bool
+is_steady(const struct sched *sched, const struct sched_entry *entry)
+{
+    struct account_walk walk = walk_entry(sched, entry_queue(entry), entry);
+    for (const struct budget_account *account; (account = walk_next(&walk));) {
+        if (account->budget->demote && is_spent(account)) {
+            return false;
+        }
     }
     return true;
 }
@@ -158,4 +180,5 @@ budgets_would_demote(const struct sched *sched, const struct sched_entry *entry,
            demotes(walk_entry(sched, entry_queue(entry), entry), charges, USEC_NEVER);
 }
 
-const struct limit budget_limit = {.key = key, .allows_pair = allows_pair, .count = count};
+const struct limit budget_limit = {
+    .key = key, .allows_pair = allows_pair, .is_steady = is_steady, .count = count};

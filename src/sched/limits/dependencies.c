@@ -46,4 +46,5 @@ check(struct sched *sched UNUSED, const struct sched_entry *entry, struct wait_r
     return false;
 }
 
-const struct limit dependency_limit = {.key = key, .check = check};
+const struct limit dependency_limit = {
+    .key = key, .check = check, .is_steady = limit_always_steady};

@@ -26,6 +26,8 @@ limits_key(const struct sched *sched, const struct queue *queue, const struct sc
         uint64_t key = limit->key ? limit->key(sched, queue ? queue : &no_queue, entry) : 0;
         if (key) {
             joined.hash = hash_add(joined.hash + i, key);
+            joined.pair_hash =
+                limit->allows_pair ? hash_add(joined.pair_hash + i, key) : joined.pair_hash;
             joined.rows |= UINT32_C(1) << i;
         }
     }
@@ -40,9 +42,10 @@ refused_by(const struct sched *sched, struct limit_row *row, const struct wait_r
 }
 
 static bool
-check_keyed_rows(struct sched *sched, const struct sched_entry *entry, struct wait_reason *reason)
+check_rows(struct sched *sched, const struct sched_entry *entry, uint32_t rows,
+           struct wait_reason *reason)
 {
-    ROWS_FOR_EACH (row, sched, entry->shape->limits.rows) {
+    ROWS_FOR_EACH (row, sched, entry->shape->limits.rows & rows) {
         if (row->limit->check && !row->limit->check(sched, entry, reason)) {
             return refused_by(sched, row, reason);
         }
@@ -109,10 +112,11 @@ refuse_need(struct sched *sched, const struct sched_entry *entry, const struct n
 }
 
 bool
-limits_refuse(struct sched *sched, const struct sched_entry *entry, struct wait_reason *reason)
+limits_refuse_pairs(struct sched *sched, const struct sched_entry *entry,
+                    struct wait_reason *reason)
 {
     const struct shape *shape = entry->shape;
-    if (!check_keyed_rows(sched, entry, reason)) {
+    if (!check_rows(sched, entry, sched->limits.pair_rows, reason)) {
         return true;
     }
     for (size_t i = 0; limits_concern_pairs(sched, shape) && i < shape->request->needs.n; i++) {
@@ -121,6 +125,30 @@ limits_refuse(struct sched *sched, const struct sched_entry *entry, struct wait_
         }
     }
     return false;
+}
+
+bool
+limits_refuse(struct sched *sched, const struct sched_entry *entry, struct wait_reason *reason)
+{
+    return !check_rows(sched, entry, ~sched->limits.pair_rows, reason) ||
+           limits_refuse_pairs(sched, entry, reason);
+}
+
+bool
+limit_always_steady(const struct sched *sched UNUSED, const struct sched_entry *entry UNUSED)
+{
+    return true;
+}
+
+bool
+limits_are_steady(const struct sched *sched, const struct shape *shape)
+{
+    ROWS_FOR_EACH (row, sched, shape->limits.rows) {
+        if (!row->limit->is_steady || !row->limit->is_steady(sched, shape_front(shape))) {
+            return false;
+        }
+    }
+    return true;
 }
 
 int32_t
@@ -147,7 +175,7 @@ limits_allow_nomination(struct sched *sched, const struct nomination *nomination
             return false;
         }
     }
-    return check_keyed_rows(sched, entry, NULL) &&
+    return check_rows(sched, entry, UINT32_MAX, NULL) &&
            nomination->count <= limits_most_pods(sched, entry);
 }
 

@@ -27,6 +27,10 @@ struct limit {
     bool (*allows_pair)(struct sched *sched, const struct sched_entry *entry,
                         struct flavor_quota *fq, int64_t amount, struct wait_reason *reason);
 
+    /* Whether the answers for 'entry' stand until the next refresh, or until the limit calls
+     * node_invalidate_bounds() for its queue.  The shortcuts of prune/ may then remember them. */
+    bool (*is_steady)(const struct sched *sched, const struct sched_entry *entry);
+
     /* The largest size that the pod set which may shrink may have. */
     int32_t (*most_pods)(const struct sched *sched, const struct sched_entry *entry);
 
@@ -60,6 +64,10 @@ bool limits_refuse(struct sched *sched, const struct sched_entry *entry,
                    struct wait_reason *reason);
 bool limits_allow_nomination(struct sched *sched, const struct nomination *nomination);
 
+/* limits_refuse() by the rows with 'allows_pair' alone, which treat a group of shapes alike. */
+bool limits_refuse_pairs(struct sched *sched, const struct sched_entry *entry,
+                         struct wait_reason *reason);
+
 static inline bool
 limits_pass_over(struct sched *sched, const struct shape *shape, struct wait_reason *reason)
 {
@@ -79,6 +87,11 @@ limits_concern_pairs(const struct sched *sched, const struct shape *shape)
 
 bool limits_allow_pair(struct sched *sched, const struct sched_entry *entry,
                        struct flavor_quota *fq, int64_t amount, struct wait_reason *reason);
+
+bool limits_are_steady(const struct sched *sched, const struct shape *shape);
+
+/* For the 'is_steady' of a limit that always is. */
+bool limit_always_steady(const struct sched *sched, const struct sched_entry *entry);
 
 /* The size at which to try the pod set of 'entry' that may shrink: the full one, or the most that
  * the limits allow. */

@@ -3,6 +3,7 @@
 #include "limit_table.h"
 #include "policies.h"
 #include "sched/quota/quota_request.h"
+#include "sched/state/marks.h"
 #include "usher/model/names.h"
 
 static uint64_t
@@ -22,24 +23,91 @@ charged(const struct allocation *allocation, atom_t resource)
     return total;
 }
 
+static struct user_usage *
+usage_get(struct sched *sched, const struct queue_policy *policy, atom_t user)
+{
+    struct user_usage *usage = table_find(&sched->limits.users, policy, user);
+    if (!usage) {
+        const struct user_limits *limits = queue_policy_limits(policy, user);
+        usage = xcalloc(1, sizeof *usage + limits->resources.n * sizeof *usage->resources);
+        usage->policy = policy;
+        usage->user = atom_ref(user);
+        usage->limits = limits;
+        table_put(&sched->limits.users, policy, user, usage);
+    }
+    return usage;
+}
+
+static void
+usage_destroy(struct user_usage *usage)
+{
+    atom_unref(usage->user);
+    free(usage);
+}
+
+void
+user_limits_unlink(struct sched *sched)
+{
+    TABLE_DESTROY_WITH(&sched->limits.users, usage_destroy);
+}
+
+static bool
+is_at_limit(const struct user_limits *limits, int32_t n_running)
+{
+    return limits->running != LIMIT_UNSET && n_running >= limits->running;
+}
+
+static void
+note_asking(struct user_usage *usage, struct queue *queue)
+{
+    for (size_t i = 0; i < MIN(usage->n_asking, MAX_ASKING); i++) {
+        if (usage->asking[i] == queue) {
+            return;
+        }
+    }
+    if (usage->n_asking < MAX_ASKING) {
+        usage->asking[usage->n_asking] = queue;
+    }
+    usage->n_asking = MIN(usage->n_asking, MAX_ASKING) + 1;
+}
+
+static void
+tell_asking_queues(struct sched *sched, struct user_usage *usage)
+{
+    queue_vec queues = {0};
+    if (usage->n_asking > MAX_ASKING) {
+        node_list_queues(target_node(sched, &usage->policy->policy.target), &queues);
+    }
+    for (size_t i = 0; i < (queues.n ? queues.n : MIN(usage->n_asking, MAX_ASKING)); i++) {
+        struct queue *queue = queues.n ? queues.items[i] : usage->asking[i];
+        node_invalidate_bounds(&queue->node);
+        mark_node_changed(sched, &queue->node); /* For the reasons at its front. */
+    }
+    VEC_DESTROY(&queues);
+    usage->n_asking = 0;
+    for (size_t i = 0; i < usage->limits->resources.n; i++) {
+        usage->resources[i].most_allowed = usage->resources[i].least_refused = 0;
+    }
+}
+
 static void
 count(struct sched *sched, const struct allocation *allocation, int sign)
 {
     QUEUE_POLICIES_FOR_EACH (policy, allocation->queue) {
-        const amount_span *limited = &queue_policy_limits(policy, allocation->user)->resources;
-        struct user_usage *usage = table_find(&sched->limits.users, policy, allocation->user);
-        if (!usage) {
-            usage = xcalloc(1, sizeof *usage + limited->n * sizeof *usage->held);
-            usage->policy = policy;
-            usage->user = allocation->user;
-            table_put(&sched->limits.users, policy, allocation->user, usage);
-        }
-        for (size_t i = 0; i < limited->n; i++) {
-            usage->held[i] += sign * charged(allocation, limited->items[i].resource);
-        }
+        struct user_usage *usage = usage_get(sched, policy, allocation->user);
+        const struct user_limits *limits = usage->limits;
+        bool changes_answers =
+            is_at_limit(limits, usage->n_running) != is_at_limit(limits, usage->n_running + sign);
         usage->n_running += sign;
-        if (!usage->n_running) {
-            free(table_remove(&sched->limits.users, policy, allocation->user));
+        for (size_t i = 0; i < limits->resources.n; i++) {
+            struct user_resource *resource = &usage->resources[i];
+            resource->held += sign * charged(allocation, limits->resources.items[i].resource);
+            wide_t room = limits->resources.items[i].value - resource->held;
+            changes_answers |= (resource->most_allowed && resource->most_allowed > room) ||
+                               (resource->least_refused && resource->least_refused <= room);
+        }
+        if (changes_answers) {
+            tell_asking_queues(sched, usage);
         }
     }
 }
@@ -52,26 +120,26 @@ counted_claim(const struct sched_entry *entry, const struct queue_policy *policy
     return claim && queue_is_under(claim->queue, &policy->policy) ? claim : NULL;
 }
 
-/* What the user's other workloads hold of the resource at 'index' of 'limits'. */
+/* What the user's other workloads hold of the resource at 'index' of their limits. */
 static int64_t
-held_by_others(const struct user_usage *usage, const struct user_limits *limits, size_t index,
-               const struct allocation *claim)
+held_by_others(const struct user_usage *usage, size_t index, const struct allocation *claim)
 {
-    wide_t own = claim ? charged(claim, limits->resources.items[index].resource) : 0;
-    return usage ? narrow(usage->held[index] - own) : 0;
+    wide_t own = claim ? charged(claim, usage->limits->resources.items[index].resource) : 0;
+    return narrow(usage->resources[index].held - own);
 }
 
 static bool
-check_policy(const struct sched *sched, const struct sched_entry *entry,
+check_policy(struct sched *sched, const struct sched_entry *entry,
              const struct queue_policy *policy, struct wait_reason *reason)
 {
-    atom_t user = entry->workload.user, name = policy->policy.meta.name;
-    const struct user_limits *limits = queue_policy_limits(policy, user);
-    const struct user_usage *usage = table_find(&sched->limits.users, policy, user);
+    struct user_usage *usage = usage_get(sched, policy, entry->workload.user);
+    const struct user_limits *limits = usage->limits;
     const struct allocation *claim = counted_claim(entry, policy);
-    int32_t n_others = usage ? usage->n_running - (claim != NULL) : 0;
-    if (limits->running != LIMIT_UNSET && n_others >= limits->running) {
-        WAIT_ADD(reason, WAIT_USER_RUNNING, .names = {name, str_or(user, UNKNOWN_USER)},
+    const char *name = policy->policy.meta.name, *user = str_or(usage->user, UNKNOWN_USER);
+    int32_t n_others = usage->n_running - (claim != NULL);
+    note_asking(usage, entry_queue(entry));
+    if (is_at_limit(limits, n_others)) {
+        WAIT_ADD(reason, WAIT_USER_RUNNING, .names = {name, user},
                  .amounts = {limits->running, n_others});
         return false;
     }
@@ -79,15 +147,19 @@ check_policy(const struct sched *sched, const struct sched_entry *entry,
     const struct quota_request *request = entry->shape->request;
     for (size_t i = 0; i < limits->resources.n; i++) {
         const struct amount *limit = &limits->resources.items[i];
+        struct user_resource *resource = &usage->resources[i];
         struct need_item total = request_total(request, limit->resource);
         int64_t amount = need_amount(&total, request_smallest_count(request));
-        int64_t held = held_by_others(usage, limits, i, claim);
+        int64_t held = held_by_others(usage, i, claim);
         if (amount && amount_add(held, amount) > limit->value) {
+            resource->least_refused =
+                resource->least_refused ? MIN(resource->least_refused, amount) : amount;
             WAIT_ADD(reason, amount > limit->value ? WAIT_USER_TOO_LARGE : WAIT_USER_RESOURCE,
-                     limit->resource, .names = {name, str_or(user, UNKNOWN_USER)},
+                     limit->resource, .names = {name, user},
                      .amounts = {limit->value, amount, held});
             return false;
         }
+        resource->most_allowed = MAX(resource->most_allowed, amount);
     }
     return true;
 }
@@ -114,7 +186,7 @@ most_pods(const struct sched *sched, const struct sched_entry *entry)
         for (size_t i = 0; i < limits->resources.n; i++) {
             const struct amount *limit = &limits->resources.items[i];
             struct need_item total = request_total(entry->shape->request, limit->resource);
-            int64_t held = held_by_others(usage, limits, i, counted_claim(entry, policy));
+            int64_t held = usage ? held_by_others(usage, i, counted_claim(entry, policy)) : 0;
             int64_t room = MAX(limit->value - amount_add(held, total.fixed), 0);
             most = total.per_pod ? MIN(most, room / total.per_pod) : most;
         }
@@ -122,5 +194,12 @@ most_pods(const struct sched *sched, const struct sched_entry *entry)
     return (int32_t) most;
 }
 
+/* The size of a workload that may shrink changes with every admission of its user's. */
+static bool
+is_steady(const struct sched *sched UNUSED, const struct sched_entry *entry)
+{
+    return entry->shape->request->elastic < 0;
+}
+
 const struct limit user_limit = {
-    .key = key, .check = check, .most_pods = most_pods, .count = count};
+    .key = key, .check = check, .is_steady = is_steady, .most_pods = most_pods, .count = count};

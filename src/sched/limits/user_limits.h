@@ -5,14 +5,30 @@
 
 #include "sched/state/state.h"
 
-/* What one user holds under one policy.  It exists while they hold anything, and their allocations
- * keep the name alive. */
+#define MAX_ASKING 16
+
+struct user_resource {
+    wide_t held;
+    int64_t most_allowed, least_refused; /* Of the requests checked for 'asking'; or 0. */
+};
+
+/* What one user holds under one policy. */
 struct user_usage {
     const struct queue_policy *policy;
-    atom_t user;
+    atom_t user; /* Owns a reference. */
+    const struct user_limits *limits;
     int32_t n_running;
-    wide_t held[]; /* One for each of the 'resources' of the user's limits. */
+
+    /* The ClusterQueues that have had an answer, which are told when it would be another.  If
+     * 'n_asking' exceeds MAX_ASKING, all under the target are told. */
+    uint32_t n_asking;
+    struct queue *asking[MAX_ASKING];
+
+    struct user_resource resources[]; /* One for each of the 'resources' of 'limits'. */
 };
+
+/* Call this before the policies change.  No allocation may be counted. */
+void user_limits_unlink(struct sched *sched);
 
 /* The key of a limit that tells users apart.  It is not 0 for the unknown user either. */
 static inline uint64_t

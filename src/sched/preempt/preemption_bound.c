@@ -145,6 +145,33 @@ bound_is_blocked(const struct sched *sched, const charge_vec *net, const struct 
     }
 }
 
+/* Whether 'charge' passes a Reservation's bound by more than its own queue could free, and no other
+ * queue yields a victim.  The ledgers may show room for it. */
+static bool
+is_blocked_by_reservation(const struct sched *sched, const struct sched_entry *entry,
+                          const charge_vec *net, const struct charge *charge)
+{
+    const struct queue *queue = entry_queue(entry);
+    if (!charge->fq->reserved) {
+        return false;
+    }
+    for (const struct quota_node *node = &queue->node; queue->spec->reclaim && node != node->fence;
+         node = node->parent) {
+        if (!siblings_are_safe(sched->policy, node, net)) {
+            return false;
+        }
+    }
+    wide_t freeable = widen(charge->amount) - charges_find(net, charge->fq)->amount;
+    VEC_FOR_EACH (other, net) {
+        if (other->fq != charge->fq && other->fq->resource == charge->fq->resource) {
+            return false; /* A Reservation without a flavor counts that pair too. */
+        }
+    }
+    return room_find_pair_overrun(applicant_of(entry, sched->now), &(charge_vec){0}, charge->fq,
+                                  charge->amount, TALLY_PLANNED)
+               .amount > freeable;
+}
+
 bool
 bound_rules_out(struct sched *sched, const struct sched_entry *entry, const charge_vec *charges)
 {
@@ -159,7 +186,8 @@ bound_rules_out(struct sched *sched, const struct sched_entry *entry, const char
     }
     VEC_FOR_EACH (charge, charges) {
         if (charge->contested && !bound_is_entitled(charge->fq, charge->amount) &&
-            bound_is_blocked(sched, net, charges_find(net, charge->fq), queue->spec->reclaim)) {
+            (bound_is_blocked(sched, net, charges_find(net, charge->fq), queue->spec->reclaim) ||
+             is_blocked_by_reservation(sched, entry, net, charge))) {
             return true;
         }
     }

@@ -200,18 +200,34 @@ search_peek(struct victim_search *search, struct queue *queue)
 }
 
 /* The preemptor starts once its victims have stopped, and its time limit counts from then. */
-static bool
-fits_beside_reservations(const struct victim_search *search)
+static struct applicant
+search_applicant(const struct victim_search *search)
 {
     usec_t delay = 0;
     VEC_FOR_EACH (victim, search->victims) {
         delay = MAX(delay, victim->allocation->entry->workload.grace_period);
     }
+    return applicant_of(search->entry, search->sched->now + delay);
+}
+
+const struct quota_node *
+search_overrun_target(const struct victim_search *search)
+{
+    struct overrun overrun = {0};
+    if (search->queue->limits.calendar) {
+        overrun = room_find_overrun(search_applicant(search), search->charges, TALLY_PLANNED,
+                                    OVERRUN_UNLENT);
+    }
+    return overrun.amount ? overrun.node : NULL;
+}
+
+static bool
+fits_beside_reservations(const struct victim_search *search)
+{
     if (search->charged) {
         charges_apply(search->charges, LEDGER_PLANNED, -1);
     }
-    bool fits = room_for_charges(applicant_of(search->entry, search->sched->now + delay),
-                                 search->charges, LEDGER_PLANNED);
+    bool fits = room_for_charges(search_applicant(search), search->charges, LEDGER_PLANNED);
     if (search->charged) {
         charges_apply(search->charges, LEDGER_PLANNED, 1);
     }

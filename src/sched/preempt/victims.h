@@ -64,6 +64,10 @@ struct allocation *search_peek(struct victim_search *search, struct queue *queue
 bool search_take(struct victim_search *search, struct allocation *allocation,
                  enum victim_reason reason);
 
+/* The target of a Reservation under which the request needs more victims, or NULL.  No victim
+ * outside it would help with that. */
+const struct quota_node *search_overrun_target(const struct victim_search *search);
+
 /* Whether 'node' borrows a pair that the search needs. */
 bool search_may_reclaim_from(const struct victim_search *search, const struct quota_node *node);
 

@@ -275,11 +275,17 @@ fair_search(struct victim_search *search)
         from->parent->search.capped = ascent_exceeds_maximum(search);
     }
 
-    /* Under a cohort whose maximum blocks the request, all is tried before what is outside. */
+    /* Under a cohort whose maximum or Reservation blocks the request, all is tried before what is
+     * outside. */
     charges_apply(search->charges, LEDGER_PLANNED, 1);
     search->charged = true;
     for (struct quota_node *scope = own; !found && scope != widest->parent; scope = scope->parent) {
-        found = (scope == widest || scope->search.capped) && search_scope(search, scope, entitled);
+        bool overruns = search_overrun_target(search) == scope;
+        found = (scope == widest || scope->search.capped || overruns) &&
+                search_scope(search, scope, entitled);
+        if (overruns && search_overrun_target(search) == scope) {
+            break;
+        }
     }
     search->charged = false;
     charges_apply(search->charges, LEDGER_PLANNED, -1);

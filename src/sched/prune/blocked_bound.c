@@ -3,8 +3,10 @@
 #include <math.h>
 
 #include "sched/assign/nomination.h"
+#include "sched/limits/limit_table.h"
 #include "sched/preempt/loops.h"
 #include "sched/preempt/preemption_bound.h"
+#include "sched/queue/shape_groups.h"
 #include "sched/quota/ledger.h"
 #include "sched/reservations/room.h"
 #include "sched/state/marks.h"
@@ -80,8 +82,7 @@ sum_shape(struct sched *sched, const struct shape *shape)
     const struct quota_request *request = shape->request;
     charge_vec *net = &sched->scratch.net;
     sched->work += 2;
-    if (loops_may_find(&request->local_queue->queue->node.tree->loops, shape_front(shape)) ||
-        !bound_own_queue(sched, shape_front(shape), net)) {
+    if (!bound_own_queue(sched, shape_front(shape), net)) {
         return false;
     }
     VEC_FOR_EACH (charge, net) {
@@ -101,17 +102,16 @@ sum_shape(struct sched *sched, const struct shape *shape)
 
 /* Returns the next shape that a retry pass could try, or NULL.  '*n_passed' starts as 0. */
 static const struct shape *
-next_triable_shape(const struct queue *queue, size_t *n_passed)
+next_triable_shape(const struct queue *queue, const shape_vec *shapes, size_t *n_passed)
 {
-    while (*n_passed < queue->pending.shapes.n) {
-        const struct shape *shape =
-            queue->pending.shapes.items[queue->pending.shapes.n - ++*n_passed];
+    while (*n_passed < shapes->n) {
+        const struct shape *shape = shapes->items[shapes->n - ++*n_passed];
         if (shape->request->inadmissible || shape->state == SHAPE_HELD) {
             continue;
         }
         /* Only its head counts in a StrictFIFO queue, but a limit may pass over a keyed shape. */
         if (queue->spec->strict_fifo && !queue->spec->backfill && !shape->limits.rows) {
-            *n_passed = queue->pending.shapes.n;
+            *n_passed = shapes->n;
         }
         if (shape->state == SHAPE_READY) {
             return shape;
@@ -120,12 +120,32 @@ next_triable_shape(const struct queue *queue, size_t *n_passed)
     return NULL;
 }
 
+/* Whether a search for some shape of 'queue' could be the first to find a preemption loop. */
+static bool
+may_find_loop(const struct queue *queue)
+{
+    const struct preemption_loops *loops = &queue->node.tree->loops;
+    size_t n_passed = 0;
+    for (const struct shape *shape;
+         table_count(&loops->pairs) &&
+         (shape = next_triable_shape(queue, &queue->pending.shapes, &n_passed));) {
+        if (loops_may_find(loops, shape_front(shape))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool
 sum_queue(struct sched *sched, struct queue *queue)
 {
+    if (may_find_loop(queue)) {
+        return false;
+    }
+    const shape_vec *samples = queue_sample_shapes(sched, queue);
     size_t n_passed = 0;
     queue->prune.has_choices = false;
-    for (const struct shape *shape; (shape = next_triable_shape(queue, &n_passed));) {
+    for (const struct shape *shape; (shape = next_triable_shape(queue, samples, &n_passed));) {
         queue->node.prune.reclaims = queue->spec->reclaim;
         queue->prune.has_choices |= !request_has_single_flavors(shape->request);
         if (!sum_shape(sched, shape)) {
@@ -238,8 +258,20 @@ try_queue(struct sched *sched, struct queue *queue, size_t *tries_left)
     /* The queue's bottlenecks may have been chosen when another resource was scarce. */
     node_invalidate_bounds(&queue->node);
 
+    uint64_t stamp = ++sched->stamp;
+    bool may_loop = table_count(&sched->shape_groups) && may_find_loop(queue);
     size_t n_passed = 0;
-    for (const struct shape *shape; (shape = next_triable_shape(queue, &n_passed));) {
+    for (const struct shape *shape;
+         (shape = next_triable_shape(queue, &queue->pending.shapes, &n_passed));) {
+        struct shape_group *group = queue_groups_shapes(queue) ? shape->group : NULL;
+        if ((group && group->checked == stamp) ||
+            (!queue_blocks(queue) && limits_are_steady(sched, shape) &&
+             limits_pass_over(sched, shape, NULL))) {
+            continue;
+        }
+        if (group && !may_loop) {
+            group->checked = stamp;
+        }
         /* Backfill, and a scan of flavors that is under way, would nominate differently. */
         if (queue->spec->backfill || queue->cycle.n_resumes || !(*tries_left)-- ||
             !fails_every_attempt(sched, shape)) {

@@ -29,7 +29,7 @@ prune_start_retry(struct sched *sched, struct cohort_tree *tree)
 }
 
 void
-prune_end_retry(const struct sched *sched, struct cohort_tree *tree)
+prune_end_retry(struct sched *sched, struct cohort_tree *tree)
 {
     reason_cache_record(sched, tree);
 }
@@ -71,7 +71,7 @@ prune_start_cycle(struct sched *sched)
     LIST_FOR_EACH (link, &sched->busy) {
         struct cohort_tree *tree = CONTAINER_OF(link, struct cohort_tree, busy_link);
         if (prunes_heads && tree->prune.retries_all && list_is_empty(&tree->claimants)) {
-            head_cache_review(tree);
+            head_cache_review(sched, tree);
             sched->prune.cached_tree = tree;
         }
         tree->prune.retries_all = false;

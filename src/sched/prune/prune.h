@@ -16,7 +16,7 @@
 const queue_vec *prune_start_retry(struct sched *sched, struct cohort_tree *tree);
 
 /* Call this after a retry pass that decided nothing. */
-void prune_end_retry(const struct sched *sched, struct cohort_tree *tree);
+void prune_end_retry(struct sched *sched, struct cohort_tree *tree);
 
 /* Finds the heads that are cached or can be skipped.  If all are blocked, ends the retry pass. */
 void prune_start_cycle(struct sched *sched);

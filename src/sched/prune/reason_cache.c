@@ -1,5 +1,7 @@
 #include "reason_cache.h"
 
+#include "sched/limits/limit_table.h"
+#include "sched/queue/shape_groups.h"
 #include "sched/quota/ledger.h"
 #include "sched/quota/quota_request.h"
 #include "sched/reservations/reservation_limit.h"
@@ -82,15 +84,24 @@ has_plain_cause(const struct quota_request *request, const struct cohort_tree *t
 
 /* Returns false if more than the room in its quotas decides why the queue's shapes are parked. */
 static bool
-note_queue(const struct sched *sched, const struct queue *queue)
+note_queue(struct sched *sched, struct queue *queue)
 {
-    VEC_FOR_EACH (item, &queue->pending.shapes) {
+    const shape_vec *samples = queue_sample_shapes(sched, queue);
+    VEC_FOR_EACH (item, samples) {
         const struct shape *shape = *item;
         if (shape->request->inadmissible || shape->state != SHAPE_READY) {
             continue;
         }
-        if (queue_blocks(queue) || !shape_is_parked(shape, queue) ||
-            shape_park_reason(shape) != PARK_SHORT ||
+        if (queue_blocks(queue) || !shape_is_parked(shape, queue)) {
+            return false;
+        }
+        /* A group that is not parked has had every shape passed over. */
+        uint32_t code = group_is_parked(shape, queue) ? shape->group->code : shape->code;
+        if (code == park_code(PARK_LIMIT, 0) && shape->limits.rows &&
+            !sched->policy->block_admission && limits_are_steady(sched, shape)) {
+            continue;
+        }
+        if (code % N_PARK_REASONS != PARK_SHORT ||
             !has_plain_cause(shape->request, queue->node.tree) ||
             !reservations_keep_reason(sched, shape)) {
             return false;
@@ -117,7 +128,7 @@ note_child(const struct quota_node *child)
 }
 
 static bool
-record(const struct sched *sched, struct quota_node *node)
+record(struct sched *sched, struct quota_node *node)
 {
     if (reason_cache_is_valid(node)) {
         return true;
@@ -137,7 +148,7 @@ record(const struct sched *sched, struct quota_node *node)
 }
 
 void
-reason_cache_record(const struct sched *sched, struct cohort_tree *tree)
+reason_cache_record(struct sched *sched, struct cohort_tree *tree)
 {
     VEC_FOR_EACH (root, &tree->roots) {
         record(sched, *root);

@@ -8,7 +8,7 @@
 #include "sched/state/state.h"
 
 /* Call this when a retry pass has just parked everything in 'tree', and decided nothing. */
-void reason_cache_record(const struct sched *sched, struct cohort_tree *tree);
+void reason_cache_record(struct sched *sched, struct cohort_tree *tree);
 
 /* Whether the recorded reasons still hold for all that waits under 'node'. */
 bool reason_cache_is_valid(const struct quota_node *node);

@@ -4,6 +4,7 @@
 #include "reason_cache.h"
 #include "sched/preempt/claim.h"
 #include "sched/queue/queue_head.h"
+#include "sched/queue/shape_groups.h"
 
 /* Trying a head takes as long as visiting this many queues. */
 #define QUEUES_PER_HEAD 4
@@ -106,7 +107,7 @@ bears_on_order(const struct quota_node *node, uint64_t stamp, size_t n_roots)
 static void
 park_untried(struct sched *sched, struct queue *queue)
 {
-    pending_queue_head(sched, queue)->parked = queue->node.tree->retry.id;
+    shape_park(queue, pending_queue_head(sched, queue));
     queue->cycle.has_turn = false;
     queue->cycle.n_resumes = 0;
     sched->testing.n_parked_untried++;

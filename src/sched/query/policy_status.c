@@ -107,7 +107,7 @@ sched_visit_users(struct sched *sched, const struct queue_policy *policy,
     struct table standings = {0};
     visit_pending(sched, policy, add_pending, &standings);
     TABLE_FOR_EACH (const struct user_usage, usage, &sched->limits.users) {
-        if (usage->policy == policy) {
+        if (usage->policy == policy && usage->n_running) {
             add_pending(&standings, usage->user, 0);
         }
     }
@@ -116,7 +116,7 @@ sched_visit_users(struct sched *sched, const struct queue_policy *policy,
         standing->limits = queue_policy_limits(policy, standing->user);
         int64_t *held = xcalloc(standing->limits->resources.n, sizeof *held);
         for (size_t i = 0; usage && i < standing->limits->resources.n; i++) {
-            held[i] = narrow(usage->held[i]);
+            held[i] = narrow(usage->resources[i].held);
         }
         standing->n_running = usage ? usage->n_running : 0;
         standing->held = held;

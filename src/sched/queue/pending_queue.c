@@ -8,6 +8,7 @@
 #include "sched/limits/limit_table.h"
 #include "sched/quota/quota_request.h"
 #include "sched/state/marks.h"
+#include "shape_groups.h"
 
 /* The workloads of a shape differ only in their places. */
 static bool
@@ -172,6 +173,9 @@ remove_shape(struct sched *sched, struct shape *shape)
 void
 pending_queue_insert_local_queue(struct sched *sched, struct local_queue_state *local_queue)
 {
+    if (local_queue->active) {
+        local_queue->queue->pending.samples_known = false;
+    }
     LIST_FOR_EACH_ITEM (struct quota_request, request, local_queue_link, &local_queue->requests) {
         LIST_FOR_EACH_ITEM (struct shape, shape, request_link, &request->shapes) {
             insert_shape(sched, shape);
@@ -182,6 +186,9 @@ pending_queue_insert_local_queue(struct sched *sched, struct local_queue_state *
 void
 pending_queue_remove_local_queue(struct sched *sched, struct local_queue_state *local_queue)
 {
+    if (local_queue->active) {
+        local_queue->queue->pending.samples_known = false;
+    }
     LIST_FOR_EACH_ITEM (struct quota_request, request, local_queue_link, &local_queue->requests) {
         LIST_FOR_EACH_ITEM (struct shape, shape, request_link, &request->shapes) {
             remove_shape(sched, shape);
@@ -228,6 +235,7 @@ shape_get(struct sched *sched, struct quota_request *request, const struct sched
             .request = request, .limits = limits, .id = id, .state = state, .priority = priority};
         list_append(&request->shapes, &shape->request_link);
         table_put(&sched->shapes, request, id, shape);
+        shape_join_group(sched, shape);
     }
     return shape;
 }
@@ -236,7 +244,8 @@ static void
 enter_shape(struct sched *sched, struct sched_entry *entry, struct quota_request *request)
 {
     struct shape *shape = shape_get(sched, request, entry);
-    bool leads = !shape->entries.n || entry_before(entry, shape_front(shape));
+    bool is_last = workload_place(&entry->workload) > shape->latest_place;
+    bool leads = !shape->entries.n || (!is_last && entry_before(entry, shape_front(shape)));
     if (leads && shape->entries.n && is_holder(request, shape_front(shape))) {
         pending_queue_rejoin(sched, shape_front(shape));
         enter_shape(sched, entry, request);
@@ -246,7 +255,15 @@ enter_shape(struct sched *sched, struct sched_entry *entry, struct quota_request
         remove_shape(sched, shape);
     }
     entry->shape = shape;
-    heap_push(&shape->entries, &shape_order, entry);
+    if (is_last) {
+        /* As most do.  A comparison would read two workloads that are long out of the CPU's cache.
+         */
+        shape->latest_place = workload_place(&entry->workload);
+        entry->slot = (uint32_t) shape->entries.n;
+        VEC_PUSH(&shape->entries, entry);
+    } else {
+        heap_push(&shape->entries, &shape_order, entry);
+    }
     if (leads) {
         shape->parked = 0; /* An older workload may be allowed to preempt more. */
         insert_shape(sched, shape);
@@ -273,6 +290,7 @@ exit_shape(struct sched *sched, struct sched_entry *entry)
     list_remove(&entry->unreported_link);
     if (!shape->entries.n) {
         recent_use_unwatch(sched, shape);
+        shape_leave_group(sched, shape);
         table_remove(&sched->shapes, request, shape->id);
         list_remove(&shape->request_link);
         VEC_DESTROY(&shape->entries);

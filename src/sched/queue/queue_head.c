@@ -4,6 +4,10 @@
 #include "sched/limits/limit_table.h"
 #include "sched/quota/quota_request.h"
 #include "sched/state/marks.h"
+#include "shape_groups.h"
+
+/* With fewer, a look at each group saves nothing. */
+#define MIN_SHAPES_PER_GROUP 16
 
 static bool
 can_be_head(const struct queue *queue, const struct shape *shape)
@@ -24,9 +28,42 @@ is_passed_over(struct sched *sched, const struct shape *shape)
     return shape->state != SHAPE_CLAIMING && limits_pass_over(sched, shape, NULL);
 }
 
+/* Whether no shape can be the head, as far as that shows without a look at every one. */
+static bool
+all_groups_are_parked(struct sched *sched, struct queue *queue)
+{
+    const shape_vec *samples = queue_sample_shapes(sched, queue);
+    if (samples->n > queue->pending.shapes.n / MIN_SHAPES_PER_GROUP) {
+        return false;
+    }
+    VEC_FOR_EACH (sample, samples) {
+        if ((*sample)->group ? !group_is_parked(*sample, queue) : can_be_head(queue, *sample)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Parks the group of a shape that is passed over, if that goes for all its shapes. */
+static bool
+park_refused_group(struct sched *sched, struct queue *queue, struct shape *shape)
+{
+    if (!shape->group || shape->group->n_shapes == 1 || !queue_groups_shapes(queue) ||
+        !limits_concern_pairs(sched, shape) ||
+        !limits_refuse_pairs(sched, shape_front(shape), NULL)) {
+        return false;
+    }
+    shape_park(queue, shape);
+    shape->group->code = shape->code;
+    return true;
+}
+
 static struct shape *
 first_in_order(struct sched *sched, struct queue *queue)
 {
+    if (queue->pending.shapes.n >= MIN_SHAPES_PER_GROUP && all_groups_are_parked(sched, queue)) {
+        queue->pending.n_passed = queue->pending.shapes.n;
+    }
     for (; queue->pending.n_passed < queue->pending.shapes.n; queue->pending.n_passed++) {
         struct shape *shape =
             queue->pending.shapes.items[queue->pending.shapes.n - 1 - queue->pending.n_passed];
@@ -38,6 +75,9 @@ first_in_order(struct sched *sched, struct queue *queue)
         }
         shape->parked = queue->node.tree->retry.id;
         mark_park_reason(sched, queue, shape, PARK_LIMIT, 0);
+        if (park_refused_group(sched, queue, shape) && all_groups_are_parked(sched, queue)) {
+            queue->pending.n_passed = queue->pending.shapes.n - 1;
+        }
     }
     return NULL;
 }

@@ -4,6 +4,7 @@
 
 #include "sched/limits/policies.h"
 #include "sched/quota/quota_request.h"
+#include "sched/state/marks.h"
 
 #define DEFAULT_HALF_LIFE USEC_DAY
 #define SAMPLES_PER_HALF_LIFE 288 /* Every five minutes, by default. */
@@ -144,6 +145,7 @@ settle(const struct sched *sched, struct use_account *account)
     if (use != account->use) {
         account->use = use;
         LIST_FOR_EACH_ITEM (struct waiting_user, user, account_link, &account->waiting_users) {
+            node_invalidate_head(&user->queue->node);
             if (!user->outdated) {
                 user->outdated = true;
                 VEC_PUSH(&user->queue->order.outdated, user);

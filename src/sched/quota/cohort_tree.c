@@ -124,6 +124,7 @@ node_destroy(struct sched *sched, struct quota_node *node)
         VEC_DESTROY(&queue->cycle.cursor);
         list_remove(&queue->cycle.limited_head.link);
         VEC_DESTROY(&queue->pending.shapes);
+        VEC_DESTROY(&queue->pending.samples);
         VEC_DESTROY(&queue->allocations);
         VEC_DESTROY(&queue->spec_quotas);
         atom_unref(queue->message);

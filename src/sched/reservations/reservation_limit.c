@@ -203,7 +203,8 @@ is_shut_out(const struct sched *sched, const struct sched_entry *entry, size_t r
     for (size_t i = 0; i < reach; i++) {
         VEC_FOR_EACH (kept, &queue->limits.calendar->periods.items[i].kept) {
             if (reservation_shuts_out((*kept)->reservation, queue)) {
-                overrun_describe(sched, entry, (struct overrun){1, *kept, i}, reason);
+                overrun_describe(sched, entry, (struct overrun){1, *kept, i, (*kept)->scope.node},
+                                 reason);
                 return true;
             }
         }
@@ -242,8 +243,17 @@ count(struct sched *sched UNUSED, const struct allocation *allocation, int sign)
     }
 }
 
+/* A workload that reaches no period has nothing to do with the Reservations. */
+static bool
+is_steady(const struct sched *sched UNUSED, const struct sched_entry *entry)
+{
+    const struct calendar *calendar = entry_queue(entry)->limits.calendar;
+    return calendar && calendar->keys_until != USEC_NEVER &&
+           !calendar_reach(calendar, applicant_of(entry, calendar->keys_until).end);
+}
+
 const struct limit reservation_limit = {
-    .key = key, .check = check, .allows_pair = allows_pair, .count = count};
+    .key = key, .check = check, .allows_pair = allows_pair, .is_steady = is_steady, .count = count};
 
 bool
 reservations_keep_reason(const struct sched *sched, const struct shape *shape)

@@ -69,7 +69,8 @@ room_find_overrun(struct applicant applicant, const charge_vec *charges, enum ta
                     ? added_excess(view, bound, charges, filter == OVERRUN_ANY ? EXCESS_LENT : 0)
                     : 0;
             if (amount) {
-                return (struct overrun){amount, culprit(bound, applicant.queue), view.period};
+                return (struct overrun){amount, culprit(bound, applicant.queue), view.period,
+                                        bound->scope->node};
             }
         }
     }

@@ -22,6 +22,7 @@ struct overrun {
     wide_t amount; /* By how much; 0 if there is none, and then the rest is not set. */
     const struct kept *kept;
     size_t period;
+    const struct quota_node *node; /* Under which too much would be held. */
 };
 
 enum overrun_filter {

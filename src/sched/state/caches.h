@@ -57,6 +57,7 @@ struct queue_prune {
 struct tree_prune {
     bool check_failed; /* blocked_bound_holds() is not worth asking until the tree next changes. */
     bool retries_all;  /* The next cycle is the first of a retry pass that leaves out no queue. */
+    usec_t heads_age_at; /* No later than aging reorders a queue whose head is cached. */
 };
 
 struct sched_prune {

@@ -54,8 +54,15 @@ park_code(enum park_reason reason, uint64_t detail)
     return (uint32_t) (detail % (1 << 24)) * N_PARK_REASONS + reason;
 }
 
+/* The code with which the shape or its group was parked last. */
+static inline uint32_t
+shape_park_code(const struct shape *shape)
+{
+    return shape->group && shape->group->parked > shape->parked ? shape->group->code : shape->code;
+}
+
 static inline enum park_reason
 shape_park_reason(const struct shape *shape)
 {
-    return shape->code % N_PARK_REASONS;
+    return shape_park_code(shape) % N_PARK_REASONS;
 }

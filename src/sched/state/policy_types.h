@@ -19,8 +19,9 @@ struct queue_limits {
 /* What the limits tell a shape's workloads from others by.  Workloads whose hashes collided could
  * only be held up with each other, since each admission is checked by itself. */
 struct limit_key {
-    uint64_t hash; /* Of the rows' keys.  0 without any. */
-    uint32_t rows; /* A bit for each row that has a key for the workloads. */
+    uint64_t hash;      /* Of the rows' keys.  0 without any. */
+    uint64_t pair_hash; /* Of the keys of those that have 'allows_pair'. */
+    uint32_t rows;      /* A bit for each row that has a key for the workloads. */
 };
 
 struct limit_row {

@@ -32,22 +32,22 @@ struct flavor_quota {
     wide_t capacity;     /* The most that the node could use if nobody else used anything. */
     wide_t own_capacity; /* The same without what a Reservation, present or coming, grants. */
     wide_t scratch;      /* 0 between operations. */
+    wide_t claim_gap;    /* What HELD shows as free, but is kept for claims. */
+    wide_t admitted;     /* In a ClusterQueue: the usage whose admission checks have passed. */
     atom_t flavor, resource;
     double lendable; /* The parent's capacity for this resource, over all flavors. */
 
-    wide_t claim_gap;          /* What HELD shows as free, but is kept for claims. */
     struct flavor_quota *root; /* The same pair at the root, which identifies the pair. */
     uint64_t wanted;           /* In 'root': the last victim search that needed this pair. */
-    bool has_topology;
     int64_t least; /* The least that evicting any one allocation under the node frees here. */
-
-    struct quota own;   /* If 'listed': as in the spec, or as node_shares.h has scaled it. */
-    bool follows_nodes; /* It has. */
-    bool listed;        /* The node's spec has the pair. */
-    size_t n_charges;   /* In a ClusterQueue: the allocations that keep this struct alive. */
-    wide_t admitted;    /* In a ClusterQueue: the usage whose admission checks have passed. */
-
     struct reserved_pair *reserved; /* See reservations/calendar.h.  Usually NULL. */
+    size_t n_charges; /* In a ClusterQueue: the allocations that keep this struct alive. */
+
+    bool has_topology;
+    bool listed;        /* The node's spec has the pair. */
+    bool follows_nodes; /* quota/node_shares.h has scaled 'own'. */
+    struct quota own;   /* The node's own quota in force, if 'listed'. */
+
     struct quota_prune prune;
 };
 
@@ -81,11 +81,15 @@ struct quota_node {
     struct list changed_link;
 };
 
+typedef VEC(struct shape *) shape_vec;
+
 /* The shapes that wait in a ClusterQueue. */
 struct pending_queue {
-    VEC(struct shape *) shapes; /* The head is last, so that an admission moves little. */
-    size_t n_passed;            /* This many shapes at the head's end cannot be the head for now. */
+    shape_vec shapes;      /* The head is last, so that an admission moves little. */
+    size_t n_passed;       /* This many shapes at the head's end cannot be the head for now. */
     uint64_t parked_since; /* A shape stays parked if it was parked in this retry pass or later. */
+    shape_vec samples;     /* If 'samples_known'.  See queue/shape_groups.h. */
+    bool samples_known;
 };
 
 /* A ClusterQueue. */
@@ -193,18 +197,33 @@ enum park_reason {
     N_PARK_REASONS,
 };
 
+/* See queue/shape_groups.h. */
+struct shape_group {
+    uint64_t parked;
+    uint32_t code;
+    uint32_t n_shapes;
+    uint64_t hash;        /* Its key in 'sched->shape_groups', beside the quota request. */
+    uint64_t sampled;     /* The stamp with which 'sample' was chosen, */
+    uint64_t checked;     /* and that of the last check in prune/blocked_bound.c. */
+    struct shape *sample; /* Only a key: it may have been freed. */
+};
+
 /* Waiting workloads that differ in nothing but age, so that only the oldest need be tried.  If the
  * oldest cannot start, the shape is parked: it is not tried again until its tree changes. */
 struct shape {
     struct shape_order order;
     struct quota_request *request;
+    struct shape_group *group; /* Or NULL. */
     struct limit_key limits;
     const void *id;        /* Its key in 'sched->shapes', beside 'request'. */
     uint64_t parked;       /* The retry pass in which the shape was parked. */
     uint64_t unreservable; /* The last retry pass in which backfill could reserve nothing for it. */
     enum shape_state state;
-    int32_t priority; /* After priority.max, and without aging. */
-    uint32_t code;    /* The park_code() with which it was parked. */
+    int32_t priority;    /* After priority.max, and without aging. */
+    uint32_t code;       /* The park_code() with which it was parked. */
+    bool passed_over;    /* By a limit, as of 'reported'. */
+    uint64_t reported;   /* The stamp of the last report of waits that had one of its workloads. */
+    usec_t latest_place; /* No workload in 'entries' has a later one. */
     heap_t entries;
     struct list request_link;
 };
@@ -291,6 +310,7 @@ struct sched {
     struct table cohorts, queues, local_queues;
     struct table requests; /* By (LocalQueue, demand). */
     struct table shapes;   /* By (quota request, shape id). */
+    struct table shape_groups;
     struct topo *topo;
     struct history *history; /* NULL if usage history is off. */
     bool stale;
@@ -359,7 +379,13 @@ entry_claim(const struct sched_entry *entry)
 }
 
 static inline bool
+group_is_parked(const struct shape *shape, const struct queue *queue)
+{
+    return shape->group && shape->group->parked >= queue->pending.parked_since;
+}
+
+static inline bool
 shape_is_parked(const struct shape *shape, const struct queue *queue)
 {
-    return shape->parked >= queue->pending.parked_since;
+    return shape->parked >= queue->pending.parked_since || group_is_parked(shape, queue);
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "sched/assign/nomination.h"
+#include "sched/limits/limit_table.h"
 #include "sched/state/marks.h"
 #include "unit/model/sample.h"
 #include "unit/sched/random_tree.h"
@@ -49,7 +50,14 @@ check_cause(const struct shape *shape)
 {
     const struct queue *queue = shape_queue(shape);
     if (shape->state != SHAPE_READY || shape->request->inadmissible ||
-        !shape_is_parked(shape, queue) || shape->parked == queue->node.tree->retry.id) {
+        !shape_is_parked(shape, queue) || shape->parked == queue->node.tree->retry.id ||
+        (shape->group && shape->group->parked == queue->node.tree->retry.id)) {
+        return;
+    }
+    struct wait_reason refusal = {0};
+    bool passed_over = limits_pass_over(random_tree.harness->sched, shape, &refusal);
+    wait_reason_destroy(&refusal);
+    if (passed_over) {
         return;
     }
     struct nomination nomination = {0};
@@ -57,7 +65,7 @@ check_cause(const struct shape *shape)
                     &(struct nomination_options){.now = random_tree.harness->now}, &nomination);
     bool plain = shape->request->needs.n == 1 && shape->request->needs.items[0].n_flavors == 1;
     if (nomination.outcome > OUTCOME_BLOCKED ||
-        (plain && shape->code != park_code(PARK_SHORT, nomination.shortage))) {
+        (plain && shape_park_code(shape) != park_code(PARK_SHORT, nomination.shortage))) {
         fail_msg("SEED=%u, step %d: %s was left out", random_tree.seed, random_tree.step,
                  shape_front(shape)->workload.name);
     }
@@ -161,11 +169,16 @@ apply_order_policy(int index)
     const char *aging =
         sample_keep_text(xasprintf("aging: {add: 1, every: %ds, upTo: %d},", every, up_to));
     aging = random_below(3) ? aging : "";
+    int running = 1 + random_below(12), cpus = 2 + random_below(30);
+    const char *limits =
+        sample_keep_text(xasprintf("running: %d, resources: {cpu: %d}", running, cpus));
+    limits = random_below(2) ? limits : "";
     harness_apply(random_tree.harness,
                   sample("{kind: QueuePolicy, metadata: {name: p%d}, spec: {target: {kind: %s,"
-                         " name: %c%d}, priority: {max: %d}, %s fairBetweenUsers: %s}}",
+                         " name: %c%d}, priority: {max: %d}, perUser: {%s},"
+                         " %s fairBetweenUsers: %s}}",
                          index, cohort ? "Cohort" : "ClusterQueue", cohort ? 'c' : 'q', target, max,
-                         aging, random_below(3) ? "true" : "false"));
+                         limits, aging, random_below(3) ? "true" : "false"));
 }
 
 /* Gives new jobs a user, and now and then puts a job first or edits a policy. */
