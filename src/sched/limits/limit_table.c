@@ -111,6 +111,56 @@ refuse_need(struct sched *sched, const struct sched_entry *entry, const struct n
     return first != SIZE_MAX && (!reason || !allow_flavor(sched, entry, need, first, reason));
 }
 
+/* The one flavor that could ever meet 'need' and that the limits allow, or SIZE_MAX.  If they
+ * refuse another such flavor, stores that in '*refused'. */
+static size_t
+only_flavor_left(struct sched *sched, const struct sched_entry *entry, const struct need *need,
+                 size_t *refused)
+{
+    size_t n_allowed = 0, allowed = SIZE_MAX;
+    for (uint64_t left = need->eligible; left; left &= left - 1) {
+        size_t flavor = (size_t) __builtin_ctzll(left);
+        if (need_is_within_capacity(entry->shape->request, need, flavor)) {
+            bool allows = allow_flavor(sched, entry, need, flavor, NULL);
+            n_allowed += allows;
+            *(allows ? &allowed : refused) = flavor;
+        }
+    }
+    return n_allowed == 1 ? allowed : SIZE_MAX;
+}
+
+/* Whether the limits leave several needs one flavor, which could never meet them together. */
+static bool
+refuse_needs_together(struct sched *sched, const struct sched_entry *entry,
+                      struct wait_reason *reason)
+{
+    const struct quota_request *request = entry->shape->request;
+    const struct need *refused_need = NULL;
+    size_t refused_flavor = SIZE_MAX;
+    charge_vec forced = {0};
+    bool too_large = false;
+    VEC_FOR_EACH (need, &request->needs) {
+        size_t refused = SIZE_MAX, flavor = only_flavor_left(sched, entry, need, &refused);
+        for (size_t i = 0; flavor != SIZE_MAX && i < need->n_items; i++) {
+            const struct need_item *item = &request->items.items[need->first_item + i];
+            struct flavor_quota *fq = need_quota(need, flavor, item);
+            if (!VEC_FIND(&forced, fq, fq)) {
+                VEC_PUSH(&forced, (struct charge){.fq = fq});
+            }
+            int64_t *sum = &VEC_FIND(&forced, fq, fq)->amount;
+            *sum = amount_add(*sum, need_amount(item, request_smallest_count(request)));
+            too_large |= widen(*sum) > fq->capacity;
+        }
+        if (flavor != SIZE_MAX && refused != SIZE_MAX) {
+            refused_need = need;
+            refused_flavor = refused;
+        }
+    }
+    VEC_DESTROY(&forced);
+    return too_large && refused_need &&
+           (!reason || !allow_flavor(sched, entry, refused_need, refused_flavor, reason));
+}
+
 bool
 limits_refuse_pairs(struct sched *sched, const struct sched_entry *entry,
                     struct wait_reason *reason)
@@ -124,7 +174,8 @@ limits_refuse_pairs(struct sched *sched, const struct sched_entry *entry,
             return true;
         }
     }
-    return false;
+    return limits_concern_pairs(sched, shape) && shape->request->demand->n > 1 &&
+           refuse_needs_together(sched, entry, reason);
 }
 
 bool

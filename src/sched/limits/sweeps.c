@@ -6,7 +6,7 @@
 
 /* A sweep that has an admission or a claim.  Their allocations keep its name alive. */
 struct sweep {
-    int32_t n_running;
+    int32_t n_running, n_claims; /* Claims count in both. */
 
     /* A release wakes its own tree, but a sweep may have workloads in others. */
     const struct cohort_tree *refused_in; /* Only a key: it may have been freed. */
@@ -29,7 +29,10 @@ check(struct sched *sched, const struct sched_entry *entry, struct wait_reason *
     const struct job_rules *rules = entry->workload.rules;
     struct sweep *sweep =
         table_find(&sched->limits.sweeps, entry->workload.namespace, rules->sweep);
-    int32_t n_others = sweep ? sweep->n_running - (entry_claim(entry) != NULL) : 0;
+
+    /* A later claim with a higher limit must not end this one, or they could take turns for ever.
+     */
+    int32_t n_others = sweep ? sweep->n_running - (entry_claim(entry) ? sweep->n_claims : 0) : 0;
     if (!sweep || n_others < rules->sweep_limit) {
         return true;
     }
@@ -52,9 +55,10 @@ count(struct sched *sched, const struct allocation *allocation, int sign)
         table_put(&sched->limits.sweeps, namespace, name, sweep = xcalloc(1, sizeof *sweep));
     }
     sweep->n_running += sign;
+    sweep->n_claims += allocation->is_claim ? sign : 0;
     if (sign < 0 && sweep->refused_in &&
         (sweep->refused_in_several || sweep->refused_in != allocation->queue->node.tree)) {
-        *sweep = (struct sweep){.n_running = sweep->n_running};
+        *sweep = (struct sweep){.n_running = sweep->n_running, .n_claims = sweep->n_claims};
         trees_wake(sched);
     }
     if (!sweep->n_running) {

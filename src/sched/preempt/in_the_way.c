@@ -12,10 +12,9 @@ typedef VEC(struct candidate) candidate_vec;
 
 /* The sum of how far the bounds are passed that 'reservation' is part of. */
 static wide_t
-total_excess(struct tally_view view, const struct reservation *reservation)
+sum_excess(struct tally_view view, const struct reservation *reservation, unsigned parts)
 {
     wide_t total = 0;
-    unsigned parts = EXCESS_LENT | (reservation->evict ? EXCESS_ONLY_EVICTING : 0);
     VEC_FOR_EACH (bound, &view_period(view)->bounds) {
         VEC_FOR_EACH (kept, &bound->members) {
             wide_t excess =
@@ -24,6 +23,13 @@ total_excess(struct tally_view view, const struct reservation *reservation)
         }
     }
     return total;
+}
+
+static wide_t
+total_excess(struct tally_view view, const struct reservation *reservation)
+{
+    return sum_excess(view, reservation,
+                      EXCESS_LENT | (reservation->evict ? EXCESS_ONLY_EVICTING : 0));
 }
 
 static bool
@@ -117,8 +123,13 @@ choose(struct tally_view view, const struct reservation *reservation,
     size_t first = found->n;
     for (size_t i = found->n; i--;) {
         struct allocation *allocation = found->items[i];
+        wide_t without = sum_excess(view, reservation, EXCESS_LENT);
+        excess = total_excess(view, reservation);
         tally_add(view, &allocation->charges, 1);
-        if (total_excess(view, reservation) > excess) {
+
+        /* Starts are judged by all Reservations, and a workload that they allow would return. */
+        if (total_excess(view, reservation) > excess &&
+            sum_excess(view, reservation, EXCESS_LENT) > without) {
             tally_add(view, &allocation->charges, -1);
             found->items[--first] = allocation;
         }

@@ -64,8 +64,8 @@ passes_sweep_limit(const struct sched_workload *workload)
     int running = 1;
     VEC_FOR_EACH (job, &random_tree.harness->jobs) {
         const struct sched_workload *other = &(*job)->workload;
-        running += other != workload && admission_or_claim(other) && other->rules &&
-                   other->namespace == workload->namespace &&
+        bool counts = other->admission || (other->claim && !workload->claim);
+        running += counts && other->rules && other->namespace == workload->namespace &&
                    other->rules->sweep == workload->rules->sweep;
     }
     return running > workload->rules->sweep_limit;
@@ -215,7 +215,9 @@ struct range {
 
 /* The scheduler's figure may be as old as this. */
 #define RECENT_USE_AGE (5 * USEC_MINUTE + USEC_SECOND)
-#define RECENT_USE_ROUNDING 1e-3
+
+/* The scheduler's average has claims in it, which last for minutes. */
+#define RECENT_USE_ROUNDING 0.02
 
 static struct range
 recent_use(const struct oracle_member *target, atom_t user)

@@ -112,11 +112,14 @@ static int
 lent_by(struct scope scope, const struct usage *usage)
 {
     struct usage full = with_own_quota_used(usage, scope.node);
+    struct usage own = with_own_quota_used(&(struct usage){0}, scope.node);
     int lent = 0;
     for (int flavor = 0; scope.node->parent && flavor < N_FLAVORS; flavor++) {
         if (covers(scope.flavor, flavor)) {
             int past = -room_in(scope.node->parent, &full, flavor, scope.resource);
-            lent += MIN(MAX(past, 0), total_of((struct scope){scope.node, flavor, scope.resource}));
+            int lendable = room_in(scope.node->parent, &(struct usage){0}, flavor, scope.resource) -
+                           room_in(scope.node->parent, &own, flavor, scope.resource);
+            lent += MIN(MAX(past, 0), lendable);
         }
     }
     return lent;

@@ -4,6 +4,13 @@
 
 #define STRICT "queueingStrategy: StrictFIFO, "
 
+#define TWO_POD_SETS(first, second)                                                                \
+    "podSets: ["                                                                                   \
+    " {name: a, count: 1, template: {spec: {containers: [{resources: {requests: {" first           \
+    "}}}]}}},"                                                                                     \
+    " {name: b, count: 1, template: {spec: {containers: [{resources: {requests: {" second          \
+    "}}}]}}}]"
+
 static void
 submit(const char *name, const char *queue, const char *requests, const char *more)
 {
@@ -36,11 +43,7 @@ TEST(a_job_wants_a_pair_although_its_first_pod_set_asks_for_none_of_it)
     script_queue("q", "f cpu=4 gpu=4", "");
     demote_ann();
     submit("first", "q", "gpu: 2", "user: bob");
-    submit(
-        "large", "q", "",
-        "user: bob, podSets: ["
-        " {name: a, count: 1, template: {spec: {containers: [{resources: {requests: {gpu: 0}}}]}}},"
-        " {name: b, count: 1, template: {spec: {containers: [{resources: {requests: {gpu: 3}}}]}}}]");
+    submit("large", "q", "", "user: bob, " TWO_POD_SETS("gpu: 0", "gpu: 3"));
     submit("demoted", "q", "gpu: 1", "user: ann");
     EXPECT_RUNNING("first");
 }
@@ -70,6 +73,54 @@ TEST(nor_does_one_whose_user_reaches_a_limit_in_another_queue)
     EXPECT_RUNNING("behind elsewhere");
 }
 
+TEST(a_head_whose_pod_sets_never_fit_together_in_the_flavor_left_blocks_nobody)
+{
+    script_queue("q", "large cpu=8, small cpu=3", STRICT);
+    script_apply(
+        "{kind: Budget, metadata: {name: b},"
+        " spec: {target: {kind: ClusterQueue, name: q}, hours: {cpu: 0}, flavors: [large]}}");
+    submit("head", "q", "", TWO_POD_SETS("cpu: 2", "cpu: 2"));
+    submit("behind", "q", "cpu: 1", "");
+    EXPECT_RUNNING("behind");
+    EXPECT_WHY("head", "Budget b is spent");
+}
+
+TEST(a_claim_outlasts_a_later_one_of_its_sweep_that_has_a_higher_limit)
+{
+    script_queue("q", "f cpu=4", "preemption: {withinClusterQueue: LowerPriority}");
+    script_run("v1", "q", -1, "cpu: 2")->stops_late = true;
+    script_run("v2", "q", -1, "cpu: 2")->stops_late = true;
+    submit("one", "q", "cpu: 2", "sweep: s, sweepLimit: 1");
+    submit("two", "q", "cpu: 2", "sweep: s, sweepLimit: 2");
+    script_queue("q", "f cpu=5", "preemption: {withinClusterQueue: LowerPriority}");
+    script_settle();
+    assert_non_null(harness_job(the_harness, "two")->workload.claim);
+    assert_non_null(harness_job(the_harness, "one")->workload.claim);
+    assert_int_equal(harness_job(the_harness, "one")->n_claims, 1);
+    script_stop("v2");
+    script_stop("v1");
+    EXPECT_RUNNING("one two");
+}
+
+static void
+reserve_now(const char *name, const char *spec)
+{
+    script_apply("{kind: Reservation, metadata: {name: %s}, spec: {target: {kind: ClusterQueue,"
+                 " name: q}, start: '%s', duration: 9h, %s}}",
+                 name, usec_format(the_harness->now - USEC_HOUR).text, spec);
+}
+
+TEST(no_reservation_evicts_a_job_that_would_start_again_at_once)
+{
+    script_queue("q", "f gpu=2", "");
+    reserve_now("a", "resources: {gpu: 1}, evict: true");
+    reserve_now("b", "resources: {gpu: 2}, for: [q]");
+    reserve_now("c", "resources: {gpu: 2}, for: [q], evict: true");
+    submit("job", "q", "gpu: 1", "");
+    EXPECT_RUNNING("job");
+    assert_int_equal(the_harness->n_evictions, 0);
+}
+
 int
 main(void)
 {
@@ -78,6 +129,9 @@ main(void)
         HARNESS_TEST(a_job_wants_a_pair_although_its_first_pod_set_asks_for_none_of_it),
         HARNESS_TEST(a_blocked_head_blocks_no_longer_once_its_sweep_fills_in_another_tree),
         HARNESS_TEST(nor_does_one_whose_user_reaches_a_limit_in_another_queue),
+        HARNESS_TEST(a_head_whose_pod_sets_never_fit_together_in_the_flavor_left_blocks_nobody),
+        HARNESS_TEST(a_claim_outlasts_a_later_one_of_its_sweep_that_has_a_higher_limit),
+        HARNESS_TEST(no_reservation_evicts_a_job_that_would_start_again_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
