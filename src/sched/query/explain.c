@@ -282,7 +282,9 @@ explain_waiting(struct sched *sched, struct sched_entry *entry, usec_t now,
     } else if (could_start && claims_pause(sched, head ? shape_front(head) : entry)) {
         WAIT_ADD(reason, WAIT_VICTIMS_RETURN);
     } else if (head && shape_front(head) != entry) {
-        if (head->state == SHAPE_READY && !shape_is_parked(head, queue) && could_start) {
+        /* A head that time has put first is tried only if it could start. */
+        if (head->state == SHAPE_READY && !shape_is_parked(head, queue) && could_start &&
+            list_is_linked(&queue->node.tree->busy_link)) {
             return;
         }
         enum wait_cause cause = queue->spec->backfill ? WAIT_BEHIND_RESERVATION : WAIT_BEHIND_HEAD;

@@ -330,8 +330,8 @@ is_within_total(struct scope scope, const struct usage *usage)
     return held_in(scope, usage, NULL) + lent_by(scope, usage) <= total_of(scope);
 }
 
-/* 'after' has the job's holding in it.  With 'in_doubt', the amounts for a queue add up whoever
- * else uses them. */
+/* 'after' has the job's holding in it.  What several Reservations give one queue is in doubt, up to
+ * their sum. */
 static bool
 fits_reserved(const struct oracle_member *queue, const struct usage *after, int flavor,
               int resource, bool in_doubt)
@@ -348,7 +348,9 @@ fits_reserved(const struct oracle_member *queue, const struct usage *after, int 
                 is_within_total((struct scope){target_of(reservation), flavor, resource}, after);
         }
     }
-    fits |= in_doubt && n > 1 && after->of[member_index(queue)][flavor][resource] <= sum;
+    if (n > 1) {
+        fits = in_doubt && (fits || after->of[member_index(queue)][flavor][resource] <= sum);
+    }
     return fits && is_within_total((struct scope){root_of(queue), flavor, resource}, after);
 }
 

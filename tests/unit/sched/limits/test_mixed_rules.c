@@ -121,6 +121,21 @@ TEST(no_reservation_evicts_a_job_that_would_start_again_at_once)
     assert_int_equal(the_harness->n_evictions, 0);
 }
 
+TEST(a_job_says_that_it_is_behind_a_head_which_aging_has_put_first)
+{
+    script_queue("q", "f cpu=4", STRICT);
+    script_apply(
+        "{kind: QueuePolicy, metadata: {name: p},"
+        " spec: {target: {kind: ClusterQueue, name: q}, aging: {add: 1, every: 1h, upTo: 2}}}");
+    script_run("first", "q", 0, "cpu: 2");
+    script_submit("old", "q", 0, "cpu: 3", "");
+    script_submit("urgent", "q", 2, "cpu: 4", "");
+    script_run("small", "q", 0, "cpu: 1");
+    the_harness->now += 3 * USEC_HOUR;
+    script_settle();
+    EXPECT_WHY("small", "Waiting behind ns/old");
+}
+
 int
 main(void)
 {
@@ -132,6 +147,7 @@ main(void)
         HARNESS_TEST(a_head_whose_pod_sets_never_fit_together_in_the_flavor_left_blocks_nobody),
         HARNESS_TEST(a_claim_outlasts_a_later_one_of_its_sweep_that_has_a_higher_limit),
         HARNESS_TEST(no_reservation_evicts_a_job_that_would_start_again_at_once),
+        HARNESS_TEST(a_job_says_that_it_is_behind_a_head_which_aging_has_put_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
