@@ -28,3 +28,5 @@ def test_the_laws_hold_through_every_kind_of_fault_and_nothing_is_left(fault_run
     proofs = ("pods bound", "evictions: Preempted", "placements", "turns in single file")
     for proof in (*proofs, "records: Succeeded", "records: Deleted", "segments trimmed"):
         assert counts[proof], f"there were no {proof}"
+    assert counts["admissions after a dependency"] and counts["admissions after top"]
+    assert fault_run.users.admin.deeds["raise the Budget"]

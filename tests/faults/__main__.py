@@ -30,6 +30,7 @@ def report(run: Run) -> None:
         "Jobs": run.users.submitted,
         "Pods that got a node": run.observer.kinds_bound,
         f"Users' actions: {run.users.actions.total()}": run.users.actions,
+        "The admin's edits": run.users.admin.deeds,
         "Faults": run.injector.done,
         "Observed": run.observer.counts,
     }
@@ -53,6 +54,7 @@ def parse() -> tuple[Path, Options]:
     parser.add_argument("--fair-sharing", choices=("second-half", "always", "never"))
     parser.add_argument("--max-records", type=int, help="of job history, in the API server")
     parser.add_argument("--no-database", action="store_false", dest="database")
+    parser.add_argument("--no-policies", action="store_false", dest="policies")
     parser.add_argument("--keep-going", action="store_true", help="do not stop at a violation")
     for flag, (field, names) in CHOICES.items():
         text = "; ".join(names)

@@ -10,6 +10,8 @@ from .options import Options
 
 OBSERVER = "the observer"
 LAWS = "unit/sched/test_laws"
+POLICY_LAWS = "unit/sched/limits/test_policy_laws"
+POLICY_REPLAYS = "unit/sched/limits/test_policy_replays"
 N_FAULTS = 60  # A run ends at its first violation, which mostly comes far sooner.
 
 UNDER_PODS = "law 1, .* under (its )?pods"
@@ -35,7 +37,7 @@ class Bug(NamedTuple):
 
 def doing(*actions: str, **changes: Any) -> Options:
     """A run in which users do only these things, and do one of them to every Job."""
-    plain = Options(n_faults=N_FAULTS, kinds=("job",), actions=actions, disturbed=1)
+    plain = Options(n_faults=N_FAULTS, kinds=("job",), actions=actions, disturbed=1, policies=False)
     return replace(plain, **{"terminations": ("slow",)} | changes)
 
 
@@ -56,6 +58,25 @@ BUGS = [
         "if (search_fits(search)) {\n            victims->items[i] =",
         "if (false) {\n            victims->items[i] =",
         LAWS, "others_claim"),
+    Bug("exception-drops-resources", "model/policy_decode.c",
+        "if (!VEC_FIND(&own, resource, amount->resource)) {", "if (false) {",
+        POLICY_LAWS, "rules_against|is_held"),
+    Bug("budget-runs-out-unnoticed", "sched/limits/budgets.c",
+        "*deadline = MIN(*deadline, time);", "",
+        POLICY_LAWS, "spent_at|is_held|may_be_blocked|message.length"),
+    Bug("sweep-wakes-one-tree", "sched/limits/sweeps.c",
+        "trees_wake(sched);", "",
+        POLICY_LAWS, "may_be_blocked|message.length"),
+    Bug("ages-past-up-to", "sched/queue/priority.c",
+        "MIN(priority + periods * aging->add, aging->up_to)", "(priority + periods * aging->add)",
+        POLICY_LAWS, "is_ahead|is_strict|is_alike"),
+    Bug("window-sets-no-deadline", "sched/reservations/calendar.c",
+        "MIN(sched->limits.reservations.relink_at, sched->limits.reservations.retry_at)",
+        "sched->limits.reservations.retry_at",
+        POLICY_LAWS, "may_be_blocked|reservation_is_short|message.length|named"),
+    Bug("copy-has-spent-nothing", "forecast/copy.c",
+        "budgets_copy(copy, sched);", "",
+        POLICY_REPLAYS, "copied decides otherwise"),
     Bug("nodes-not-charged", "sched/topology/node_charges.c",
         "if (!n_domains) {", "if (true) {",
         OBSERVER, "law 1, .* node "),

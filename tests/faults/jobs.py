@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from tests.cluster import kinds
 from tests.cluster.api import Kind, Object
@@ -10,7 +10,8 @@ from tests.cluster.nodes import TERMINATION
 from tests.cluster.operators.app_wrapper import ADMISSION_GRACE
 
 from .options import Options
-from .queue_setup import CALM, GPU, NAMESPACE, PRIORITIES, RACK, TEAMS
+from .policy_setup import AFTER, SWEEP, SWEEP_LIMIT, SWEEPS, USER, USERS
+from .queue_setup import CALM, GPU, METERED, NAMESPACE, PRIORITIES, RACK, TEAMS
 from .records import GATED, QUEUE, K, kind_of
 from .slow_creation import SLOW
 
@@ -39,6 +40,8 @@ class Submission:
     slow_creation: bool = False
     topology: str | None = None  # "required" or "preferred".
     variant: bool = False  # Chooses between two forms of some kinds.
+    annotations: dict[str, str] = field(default_factory=dict)
+    asks_for_top: bool = False
 
     @property
     def kind(self) -> str:
@@ -51,7 +54,8 @@ class Submission:
 
     def new(self, kind: Kind, spec: Object) -> Object:
         labels = {QUEUE: self.queue, K + "priority-class": self.priority}
-        return kind(self.name, NAMESPACE, metadata={"labels": labels}, spec=spec)
+        metadata = {"labels": labels, "annotations": dict(self.annotations)}
+        return kind(self.name, NAMESPACE, metadata=metadata, spec=spec)
 
     def template(self, seconds: float | None = None) -> Object:
         """Of a pod that works for `seconds`, or else of one that runs until it is deleted."""
@@ -101,7 +105,7 @@ def _jobset(submission: Submission) -> Object:
 def _pod(submission: Submission) -> Object:
     template = submission.template(submission.seconds)
     pod = submission.new(kinds.Pod, template["spec"])
-    pod["metadata"]["annotations"] = template["metadata"]["annotations"]
+    pod["metadata"]["annotations"] |= template["metadata"]["annotations"]
     return pod
 
 
@@ -152,7 +156,7 @@ def _ray_job(submission: Submission) -> Object:
     return submission.new(kinds.RayJob, spec)
 
 
-def _kubeflow(kind: Kind, field: str, leader: str | None) -> Callable[[Submission], Object]:
+def _kubeflow(kind: Kind, key: str, leader: str | None) -> Callable[[Submission], Object]:
     """The leader's end is the job's, and workers run on after it unless they are cleaned up."""
 
     def make(submission: Submission) -> Object:
@@ -169,7 +173,7 @@ def _kubeflow(kind: Kind, field: str, leader: str | None) -> Callable[[Submissio
         else:
             roles = {"Worker": role(submission.size, submission.seconds)}
         policy = {"cleanPodPolicy": "None" if submission.variant else "Running", "backoffLimit": 0}
-        return submission.new(kind, {field: roles, "runPolicy": policy})
+        return submission.new(kind, {key: roles, "runPolicy": policy})
 
     return make
 
@@ -180,7 +184,7 @@ def _app_wrapper(submission: Submission) -> Object:
     )
     wrapper = submission.new(kinds.AppWrapper, {"components": [{"template": job}]})
     # One that loses a pod that has succeeded can never succeed, and fails after this long.
-    wrapper["metadata"]["annotations"] = {ADMISSION_GRACE: "20s"}
+    wrapper["metadata"]["annotations"] |= {ADMISSION_GRACE: "20s"}
     return wrapper
 
 
@@ -233,6 +237,17 @@ def _busy_submission(kind: str, options: Options, rng: random.Random) -> Submiss
     )
 
 
+def _with_policies(submission: Submission) -> Submission:
+    rng = random.Random(f"policies {submission.name}")
+    annotations, is_whole = {USER: rng.choice(USERS)}, submission.kind not in GATED
+    if is_whole and rng.random() < 0.3:
+        sweep = rng.choice(list(SWEEPS))
+        annotations |= {SWEEP: sweep, SWEEP_LIMIT: str(SWEEPS[sweep])}
+    return replace(
+        submission, annotations=annotations, asks_for_top=is_whole and rng.random() < 0.2
+    )
+
+
 def busy_submissions(options: Options) -> Iterator[Submission]:
     """Without end.  The first round has one job of each kind."""
     rng = random.Random(f"jobs {options.seed}")
@@ -240,12 +255,29 @@ def busy_submissions(options: Options) -> Iterator[Submission]:
     while True:
         round_ = list(options.kinds or (*KINDS, *extra))
         rng.shuffle(round_)
-        yield from (_busy_submission(kind, options, rng) for kind in round_)
+        for kind in round_:
+            submission = _busy_submission(kind, options, rng)
+            yield _with_policies(submission) if options.policies else submission
         extra = COMMON_KINDS
 
 
 def lane_submission(lane: str, rng: random.Random) -> Submission:
     return Submission(_name("job", rng), lane)
+
+
+def pipeline_submissions(rng: random.Random) -> list[Submission]:
+    """One that never ends, one that waits for the last, and two more."""
+    filler, dependent, plain, last = (
+        Submission(_name("job", rng), METERED, amount=2) for _ in range(4)
+    )
+    fails = rng.random() < 0.3
+    after = last.name + rng.choice([":ended", ":failed" if fails else ""])
+    return [
+        replace(filler, seconds=86400),
+        replace(dependent, annotations={AFTER: after}),
+        plain,
+        replace(last, seconds=0.5, fails=fails),
+    ]
 
 
 def calm_submission(rng: random.Random) -> Submission:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from tests.cluster.api import Object, condition, is_true
 
@@ -11,7 +10,7 @@ from .journal import Change
 from .limits import Usage, charge, quota_part
 from .observer import Observer
 from .queue_setup import NAMESPACE
-from .records import IN_USE, K, admission_of, grants, is_deleted, outcome
+from .records import IN_USE, K, admission_of, grants, is_deleted, outcome, timestamp
 from .seen_changes import SeenChanges
 
 
@@ -112,8 +111,8 @@ class Lives:
         if was and was != now:
             life.admissions[-1].released_by = time.time()
         if new and now and was != now:
-            since = datetime.fromisoformat(condition(new, "QuotaReserved")["lastTransitionTime"])
-            life.admissions.append(Admission(int(since.timestamp()), quota_part(charge(new))))
+            since = timestamp(condition(new, "QuotaReserved")["lastTransitionTime"])
+            life.admissions.append(Admission(int(since), quota_part(charge(new))))
         elif new and now:
             life.admissions[-1].quota |= quota_part(charge(new))
 

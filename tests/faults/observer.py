@@ -1,13 +1,14 @@
-"""Checks laws 1, 2, 4 and 7 on every change.  It shares no code with Usher and asks it nothing.
+"""Checks laws 1, 2, 4 and 7 and the policies on every change.  It shares no code with Usher.
 
 Only what no manager could know or prevent is excused:
 
 - A Lease does not fence, so a write can be *late*: stored when its writer no longer held the Lease.
   The writer is the field manager, which the proxies set for each process.  A late admission counts
   against the limits only once a leader starts its job.  A job that was started late may run with
-  no admission until a leader has seen that.
-- A write is not held to an edit of a quota, to a node's recovery, or to pods beyond their job's
-  charge, unless its writer had seen them (see seen_changes.py).
+  no admission until a leader has seen that.  A late admission is never held to a Budget or a
+  Reservation.
+- A write is not held to an edit of a quota or a policy, to a node's recovery, or to pods beyond
+  their job's charge, unless its writer had seen them (see seen_changes.py).
 
 Nothing else that a replica has not seen excuses freeing quota under a pod.
 """
@@ -21,26 +22,32 @@ from typing import NamedTuple
 
 from tests.cluster.api import Object, condition, is_true
 
+from . import policies
 from .journal import Change
 from .limits import NODE, Limits, Usage, charge, quota_part, requests, spell
+from .policy_setup import AFTER, PLACE
 from .preemptions import Preemptions
-from .queue_setup import LANES, NAMESPACE, POOL
+from .queue_setup import LANES, METERED, NAMESPACE, POOL
 from .records import (
     GATED,
     QUEUE,
     JobRecord,
     PodRecord,
     Subject,
+    annotation,
     describe,
     grants,
     has_ended,
     is_deleted,
     is_gated,
     is_suspended,
+    outcome,
     subject_of_workload,
     suspend_path,
+    timestamp,
 )
 from .seen_changes import Seen, SeenChanges
+from .spending import Spending
 
 QUEUED_AT = "usher/queued-at"
 # In the namespace, but of no job.
@@ -66,10 +73,6 @@ def _writer(obj: Object, *path: str) -> str | None:
     return None
 
 
-def _stamp(obj: Object) -> str | None:
-    return str(obj["metadata"].get("annotations", {}).get(QUEUED_AT, "")) or None
-
-
 class Observer:
     def __init__(self, seen_changes: SeenChanges) -> None:
         self.jobs: dict[str, JobRecord] = {}
@@ -81,6 +84,8 @@ class Observer:
         self._seen_changes = seen_changes
         self._deposed: set[str] = set()
         self._limits = Limits()
+        self._policies = policies.Policies(self._limits, self.counts)
+        self.spending = Spending()
         self._recovered: dict[str, int] = {}  # The revision at which each node last did.
         self._preemptions = Preemptions()
         self._by_uid: dict[str, Subject] = {}  # Of the Workload.
@@ -115,8 +120,12 @@ class Observer:
         namespace, _, name = change.name.partition("/")
         if namespace == NAMESPACE and name and change.resource not in UNRELATED:
             self._on_object(change.resource, name, obj)
+        elif change.resource in policies.RESOURCES:
+            self._on_policy(change)
         elif not obj:
             return
+        elif change.resource == "budgets":
+            self._on_budget(change.name, obj)
         elif change.resource == "leases" and change.name.endswith(".kueue.x-k8s.io"):
             self._on_lease(obj)
         elif change.resource == "nodes":
@@ -125,10 +134,11 @@ class Observer:
             self._on_member(change.resource, change.name, obj)
 
     def _require(
-        self, holds: object, law: int, subject: Subject, otherwise: str, *others: JobRecord
+        self, holds: object, law: int | str, subject: Subject, otherwise: str, *others: JobRecord
     ) -> None:
         if not holds:
-            heading = f"law {law}, revision {self._revision}: {subject.name} {otherwise}"
+            rule = law if isinstance(law, str) else f"law {law}"
+            heading = f"{rule}, revision {self._revision}: {subject.name} {otherwise}"
             jobs = subject.job, *others
             names = [each.name for each in jobs]
             self.violations.append(Violation(heading, names, self.history(*jobs)))
@@ -139,6 +149,22 @@ class Observer:
         if self._limits.store(resource, self._revision, member):
             self.note(f"the spec of {resource}/{name} is stored")
             self._preemptions.on_outside_change(self._limits.root(name))
+
+    def _on_policy(self, change: Change) -> None:
+        if self._policies.store(change):
+            self.note(
+                f"{change.resource}/{change.name}: {change.obj['spec'] if change.obj else 'gone'}"
+            )
+            self._preemptions.on_outside_change("site")
+
+    def _on_budget(self, name: str, budget: Object) -> None:
+        status, hours = budget.get("status", {}), budget["spec"]["hours"]
+        self.note(f"budgets/{name}: {status.get('spent')} of {hours} at {status.get('observedAt')}")
+        self.counts["writes to Budgets"] += 1
+        for fault in self.spending.on_budget(name, budget):
+            heading = f"policy, revision {self._revision}: the spending of Budget {name} {fault}"
+            lines = [line for _, line in self._surroundings.copy()]
+            self.violations.append(Violation(heading, [], lines[-30:]))
 
     def _on_lease(self, lease: Object) -> None:
         held = lease["spec"].get("holderIdentity")
@@ -211,6 +237,8 @@ class Observer:
             self._on_outside_change(subject)
         if not job:
             return
+        subject.job.annotations = job["metadata"].get("annotations", {})
+        subject.job.outcome = subject.job.outcome or outcome(job)
         if not old:
             self._require(is_suspended(job), 2, subject, "was created running")
         elif is_suspended(old) and not is_suspended(job):
@@ -245,6 +273,10 @@ class Observer:
         if (seen := subject.admitted_late) is not None:
             subject.admitted_late = None
             self._check_limits(subject, Counter(), seen, "started")
+            breaches = list(
+                self._policies.limit_breaches(subject, self._other_holders(subject), seen)
+            )
+            self._require(not breaches, "policy", subject, f"started, and {'; '.join(breaches)}")
         return True
 
     # Pods.
@@ -307,16 +339,19 @@ class Observer:
         subject.workload, subject.revision = workload, self._revision
         subject.charge = charge(workload) if workload and subject.admission else Counter()
 
-        if subject.job.kind not in GATED and subject.name == subject.job.name:
+        subject.job.has_place |= bool(annotation(workload, PLACE))
+
+        if subject.is_whole_job:
             self._check_pairing(subject, old)
         if workload:
             self._by_uid[workload["metadata"]["uid"]] = subject
         if not old or not workload or is_true(workload, "Finished") != is_true(old, "Finished"):
             self._on_outside_change(subject)
         if is_true(workload, "Evicted") and not is_true(old, "Evicted"):
-            self._on_eviction(subject, condition(workload, "Evicted"), was_charged)
+            self._on_eviction(subject, condition(workload, "Evicted"), was_charged, seen)
 
         is_same = grants(was_admitted_as) == grants(subject.admission)
+        self.spending.on_workload(subject, is_released=not is_same)
         if was_admitted_as and not is_same:
             self._on_release(subject, seen)
         elif not quota_part(was_charged) <= subject.quota:
@@ -343,12 +378,15 @@ class Observer:
         if workload:
             is_first = old["metadata"]["uid"] == workload["metadata"]["uid"] if old else None
             self._require(is_first or not had_workload, 7, subject, "got a second Workload")
-            self._require(_stamp(workload) == _stamp(job.obj), 7, subject, "lost its place")
+            is_in_place = annotation(workload, QUEUED_AT) == annotation(job.obj, QUEUED_AT)
+            self._require(is_in_place, 7, subject, "lost its place")
 
     def _on_outside_change(self, subject: Subject) -> None:
         self._preemptions.on_outside_change(self._limits.root(subject.job.queue))
 
-    def _on_eviction(self, subject: Subject, evicted: Object, was_charged: Usage) -> None:
+    def _on_eviction(
+        self, subject: Subject, evicted: Object, was_charged: Usage, seen: Seen
+    ) -> None:
         """A job that has not started can lose its admission in the same write."""
         reason = evicted["reason"]
         self.counts[f"evictions: {reason}"] += 1
@@ -356,6 +394,9 @@ class Observer:
             "Preempted": True,
             "Deactivated": subject.job.action in PAUSES,
             "AdmissionRevoked": subject.admitted_late is not None,
+            "Reservation": self._policies.may_evict(
+                subject, timestamp(evicted["lastTransitionTime"]), seen
+            ),
             "NodeFailures": any(place == NODE for place, _, _ in was_charged),
         }
         self._require(causes.get(reason), 7, subject, f"was evicted as {reason}")
@@ -412,11 +453,46 @@ class Observer:
         else:
             self._check_limits(subject, Counter(), seen, "was admitted")
             self._check_late_starts(seen)
+        self._check_policies(subject, seen, is_late)
         if subject.job.queue in LANES:
             self.counts["turns in single file"] += 1
             passed = [each.name for each in self._ahead_of(subject.job) if not each.was_admitted]
             self._require(not passed, 7, subject, f"overtook {', '.join(passed)}")
         subject.was_admitted = True
+
+    def _check_policies(self, subject: Subject, seen: Seen, is_late: bool) -> None:
+        job = subject.job
+        breaches = list(self.spending.on_admission(self._limits.root(job.queue), subject, is_late))
+        if after := policies.unmet_dependency(job, self.jobs):
+            breaches.append(f"it must wait for {after}")
+        self.counts["admissions after a dependency"] += AFTER in job.annotations
+        if not is_late:
+            breaches += self._policies.breaches(subject, self._other_holders(subject), seen)
+        if job.queue == METERED:
+            self.counts["admissions after top"] += policies.is_put_first(job)
+            breaches += [
+                f"{each.name} was put first"
+                for each in self.present.values()
+                if each.queue == METERED
+                and each is not job
+                and policies.is_put_first(each)
+                and not each.subject(each.name).was_admitted
+            ]
+        named = [
+            each
+            for each in self.present.values()
+            if each is not job and any(each.name in breach for breach in breaches)
+        ]
+        self._require(
+            not breaches, "policy", subject, f"was admitted, and {'; '.join(breaches)}", *named
+        )
+
+    def _other_holders(self, subject: Subject) -> list[Subject]:
+        return [
+            each
+            for each in self._subjects()
+            if each is not subject and each.admission and each.admitted_late is None
+        ]
 
     def _ahead_of(self, job: JobRecord) -> Iterator[Subject]:
         for other in self.present.values():
@@ -441,9 +517,7 @@ class Observer:
         self._write_off_pods(seen)
         others = before & subject.charge
         beyond_charge = []
-        for each in self._subjects():
-            if each is subject or not each.admission or each.admitted_late is not None:
-                continue
+        for each in self._other_holders(subject):
             held = Counter() if each.ran_uncharged else self._held_as_seen(each, seen)
             # The nodes of a job that is over are booked only by its pods.
             is_over = each.job.kind != "podgroup" and each.job.is_over

@@ -13,6 +13,7 @@ class Options:
     fair_sharing: str = "second-half"  # Or "always", or "never".
     max_records: int = 300  # Of job history.  So few that old records are summed and deleted.
     database: bool = True  # Job history is kept in PostgreSQL too.
+    policies: bool = True  # With an admin who edits them, and sweeps, dependencies and top.
     keep_going: bool = False  # Past a violation, to the end of the run.
 
     # If not empty, only these are drawn.

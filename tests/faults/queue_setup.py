@@ -32,6 +32,7 @@ TEAMS: dict[str, tuple[str, Object]] = {
 }
 # These have room for one job at a time, so that their order is beyond doubt.
 LANES = {"strict": "StrictFIFO", "lenient": "BestEffortFIFO"}
+METERED = "metered"  # It has room for one job too, and a Budget that keeps running out.
 # The calm cohort tree, whose jobs seldom change: each queue's cohort, quota and weight.
 CALM = {"e": ("north", 1, 1), "f": ("north", 0, 2), "g": ("south", 2, 1), "h": ("calm", 0, 1)}
 
@@ -89,6 +90,7 @@ def objects() -> Iterator[Object]:
         yield from _queue(name, cohortName=cohort, preemption=PREEMPTION, **quotas(name))
     for name, strategy in LANES.items():
         yield from _queue(name, queueingStrategy=strategy, resourceGroups=_cpus("owned", 1))
+    yield from _queue(METERED, resourceGroups=_cpus("owned", 2))
     for name, (cohort, nominal, weight) in CALM.items():
         yield from _queue(
             name,

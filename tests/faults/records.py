@@ -8,7 +8,7 @@ from collections import Counter, deque
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from tests.cluster.api import Object, is_true
+from tests.cluster.api import Object, condition, is_true
 
 from .limits import Usage, charge, quota_part, spell
 
@@ -41,6 +41,14 @@ def _subject_by_name(name: str) -> str:
 
 def is_deleted(obj: Object | None) -> bool:
     return not obj or "deletionTimestamp" in obj["metadata"]
+
+
+def annotation(obj: Object | None, key: str) -> str | None:
+    return str(obj["metadata"].get("annotations", {}).get(key, "")) or None if obj else None
+
+
+def timestamp(text: str) -> float:
+    return datetime.fromisoformat(text).timestamp()
 
 
 def outcome(job: Object) -> str | None:
@@ -123,7 +131,7 @@ class PodRecord:
 
     def is_overdue(self, now: float) -> bool:
         due = self.pod["metadata"].get("deletionTimestamp")
-        return bool(due) and datetime.fromisoformat(due).timestamp() <= now
+        return bool(due) and timestamp(due) <= now
 
 
 @dataclass
@@ -150,6 +158,14 @@ class Subject:
     def quota(self) -> Usage:
         return quota_part(self.charge)
 
+    @property
+    def reserved_at(self) -> float:
+        return timestamp(condition(self.workload, "QuotaReserved")["lastTransitionTime"])
+
+    @property
+    def is_whole_job(self) -> bool:
+        return self.job.kind not in GATED and self.name == self.job.name
+
 
 @dataclass
 class JobRecord:
@@ -160,7 +176,10 @@ class JobRecord:
     objects: dict[tuple[str, str], Object] = field(default_factory=dict)  # By resource and name.
     subjects: dict[str, Subject] = field(default_factory=dict)
     action: str | None = None  # What its user has done to it.
+    annotations: dict[str, str] = field(default_factory=dict)  # The last that the job had.
+    outcome: str | None = None
     has_started: bool = False
+    has_place: bool = False  # Its Workload has had usher/place.
     history: deque[tuple[int, str]] = field(default_factory=lambda: deque(maxlen=HISTORY_LINES))
 
     @property

@@ -18,7 +18,7 @@ from tests.cluster.process import ClusterError, free_port
 from tests.cluster.usher import merged
 from tests.cluster.wait import PATIENCE
 
-from . import queue_setup
+from . import policy_setup, queue_setup
 from .environment import Environment
 from .history import History
 from .injector import FaultInjector, fault_sequence
@@ -84,7 +84,9 @@ class Run:
     def play(self) -> None:
         options = self._options
         for each in queue_setup.objects():
-            self._create(each)
+            self._apply(each)
+        for each in policy_setup.objects() if options.policies else ():
+            self._apply(each)
         self.users.start()
         faults = fault_sequence(random.Random(f"faults {options.seed}"), options)
         half, first, start = len(faults) // 2, self._replicas[0], self.seconds
@@ -98,6 +100,8 @@ class Run:
             self._cause(fault, random.Random(f"fault {options.seed} {i}"))
         self._until(lambda: not self.injector.request_faults, "requests to meet the last faults")
         self._drain()
+        if options.policies:
+            self._renew_budgets()
         self._check_history()
         self._until(lambda: all(each.serves for each in self._replicas), "both replicas")
         for replica in self._replicas:
@@ -115,6 +119,7 @@ class Run:
         frameworks = sorted({*shipped, *operators.FRAMEWORKS})
         settings = {
             "integrations": {"frameworks": frameworks},
+            "users": {"trustedSubmitters": ["admin"]},
             "jobHistory": {"maxRecords": self._options.max_records},
             "fairSharing": FAIR_SHARING if fair else None,
         }
@@ -153,6 +158,15 @@ class Run:
         )
         self._until(self._queues_are_empty, "the queues to report no workloads and no usage")
         self._until(lambda: self.injector.is_idle, "the last faults to end")
+
+    def _renew_budgets(self) -> None:
+        """An edit has the status written at once, and the observer checks each that is written."""
+        for name, account in self.observer.spending.accounts.items():
+            generation = account.generation
+            self._apply(policy_setup.budget(name, 2 * policy_setup.PLENTY))
+            self._until(partial(account.is_newer_than, generation), f"the edit of Budget {name}")
+        accounts = self.observer.spending.accounts.values()
+        self._until(lambda: all(each.is_current for each in accounts), "the Budgets' statuses")
 
     def _check_history(self) -> None:
         self._allow_time(self._history.is_complete)
@@ -197,14 +211,14 @@ class Run:
             return self._environment.install.ports["webhook"]
         return random.choice([each for each in self._replicas if each.serves]).webhook_port
 
-    def _create(self, obj: Object) -> None:
+    def _apply(self, obj: Object) -> None:
         def attempt() -> bool:
             try:
-                self._environment.api.create(obj)
+                self._environment.api.apply(obj)
             except ApiError as error:
-                if error.status not in (404, 409, 429, 500, 503, 504):
+                if error.status not in (404, 429, 500, 503, 504):
                     raise
-                return error.status == 409
+                return False
             except (OSError, http.client.HTTPException):
                 return False
             return True

@@ -1,27 +1,27 @@
 """The jobs' owners: they submit jobs, disturb some of them, and delete what has ended.
 
-Each owner is a generator that yields while it waits.  All take turns on one thread, and read the
-cluster from the observer's records.
+They take turns with the admin, and read the cluster from the observer's records.
 """
 
-import http.client
 import random
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
+from datetime import UTC, datetime
 from functools import partial
 
 from tests.cluster.api import MERGE_PATCH, Api, ApiError, Object, is_true, object_path
 
 from . import jobs
+from .admin import Admin
 from .jobs import SERVERS, Submission
 from .observer import Observer
 from .options import Options
+from .policy_setup import TOP
 from .queue_setup import LANES
 from .records import GATED, JobRecord, admission_of, has_ended, is_deleted, suspend_path
-
-Steps = Generator[None, None, None]
+from .turns import Steps, insist, pause, require, wait
 
 SUSPENDABLE = tuple(kind for kind in jobs.KINDS if kind not in GATED)
 ALL = tuple(jobs.KINDS)
@@ -46,33 +46,9 @@ HOLD = "usher/hold"
 
 CALM_JOBS, CALM_SECONDS = 6, 5  # One of them is replaced this often.
 LANE_JOBS, LANE_SECONDS = 3, 12  # So many come together, this long after the last have gone.
+PIPELINE_SECONDS = 12  # Likewise.
 MOST_REPLACEMENTS = 3  # Of the pods of one group.
 DELETED_AT_ONCE = 0.25  # Of the jobs that end, as with ttlSecondsAfterFinished: 0.
-TRANSIENT = (429, 500, 503, 504)
-
-
-def _wait(probe: Callable[[], object], seconds: float = float("inf")) -> Steps:
-    deadline = time.monotonic() + seconds
-    while not probe() and time.monotonic() < deadline:
-        yield
-
-
-def _pause(seconds: float) -> Steps:
-    return _wait(lambda: False, seconds)
-
-
-def _insist(request: Callable[[], object]) -> Generator[None, None, ApiError | None]:
-    """Repeats `request` until it gets an answer, and returns that if it is a refusal."""
-    while True:
-        try:
-            request()
-            return None
-        except ApiError as error:
-            if error.status not in TRANSIENT:
-                return error
-        except (OSError, http.client.HTTPException):
-            pass
-        yield from _pause(0.2)
 
 
 def _phase(pod: Object) -> str:
@@ -108,10 +84,8 @@ class Owner:
 
     def submit(self) -> Steps:
         for obj in self._submission.objects():
-            refusal = yield from _insist(partial(self._api.create, obj))
-            if refusal and refusal.status != 409:
-                raise refusal
-        yield from _wait(lambda: self.job.queue)
+            yield from require(partial(self._api.create, obj))
+        yield from wait(lambda: self.job.queue)
 
     def disturb(self, options: Options, taken: Counter[str]) -> Steps:
         rng, job = self._rng, self.job
@@ -121,9 +95,9 @@ class Owner:
         action, moment = rng.choice(possible), rng.random()
         # One in ten does not wait for the start.
         if moment < 0.9 or options.at_start == 1:
-            yield from _wait(lambda: job.has_started or not job.objects)
+            yield from wait(lambda: job.has_started or not job.objects)
         if moment >= options.at_start:
-            yield from _pause(rng.uniform(0.2, self._submission.seconds))
+            yield from pause(rng.uniform(0.2, self._submission.seconds))
         job.action = action
         self._observer.note(f"USER: {action}", job)
         refusal = yield from self._act(action)
@@ -132,34 +106,43 @@ class Owner:
             action += " (refused)"
         taken[action] += 1
 
+    def put_first(self) -> Steps:
+        """As `kubectl usher top` does."""
+        if job := self.job.obj:
+            request = f"{datetime.now(UTC).isoformat()} {job['metadata']['uid']}"
+            self._observer.note("USER: top", self.job)
+            yield from insist(
+                partial(self._api.patch, job, {"metadata": {"annotations": {TOP: request}}})
+            )
+
     def see_through(self) -> Steps:
         """Returns when the job has done its work, or will do no more."""
         job = self.job
         if job.kind == "podgroup":
             yield from self._replace_members()
         elif job.kind in SERVERS:
-            yield from _wait(lambda: job.has_started or job.is_over or job.action == "resize")
-            yield from _wait(lambda: job.is_over, self._submission.seconds + 1)
+            yield from wait(lambda: job.has_started or job.is_over or job.action == "resize")
+            yield from wait(lambda: job.is_over, self._submission.seconds + 1)
         else:
-            yield from _wait(lambda: job.is_over)
+            yield from wait(lambda: job.is_over)
         # Pods that run on keep the Workload from finishing.
         is_patient = job.obj and has_ended(job.obj) and self._rng.random() >= DELETED_AT_ONCE
         if job.kind == "podgroup" or is_patient:
-            yield from _wait(self._has_finished, self._rng.uniform(1, 4))
+            yield from wait(self.has_finished, self._rng.uniform(1, 4))
 
     def clear_away(self) -> Steps:
         """Deletes the job, and then only what the garbage collector leaves to its user."""
         job = self.job
         for obj in self._roots():
             if not is_deleted(obj):
-                yield from _insist(partial(self._api.delete, obj))
+                yield from insist(partial(self._api.delete, obj))
         while job.objects:
             if job.action == "delete, orphaning" and not self._roots():
-                yield from _wait(lambda: not job.objects, self._rng.uniform(1, 3))
+                yield from wait(lambda: not job.objects, self._rng.uniform(1, 3))
                 for obj in self._orphans():
-                    yield from _insist(partial(self._api.delete, obj))
+                    yield from insist(partial(self._api.delete, obj))
             for obj in self._workloads_of_evicted_pods():
-                yield from _insist(partial(self._api.delete, obj))
+                yield from insist(partial(self._api.delete, obj))
             yield
 
     def _workloads_of_evicted_pods(self) -> list[Object]:
@@ -181,7 +164,7 @@ class Owner:
             if not (obj["metadata"].get("ownerReferences") or is_deleted(obj) or admission_of(obj)):
                 yield obj
 
-    def _has_finished(self) -> bool:
+    def has_finished(self) -> bool:
         return all(is_true(each, "Finished") for each in self.job.all_of("workloads"))
 
     def _replace_members(self) -> Steps:
@@ -195,8 +178,8 @@ class Owner:
                     return
                 member = jobs.group_member(self._submission, self._n_members)
                 self._n_members += 1
-                yield from _insist(partial(self._api.create, member))
-            yield from _pause(0.5)
+                yield from insist(partial(self._api.create, member))
+            yield from pause(0.5)
 
     def _act(self, action: str) -> Generator[None, None, ApiError | None]:
         api, roots = self._api, self._roots()
@@ -210,19 +193,19 @@ class Owner:
         target = self._rng.choice(targets)
         if action in POLICIES:
             for obj in roots:
-                yield from _insist(partial(api.delete, obj, propagationPolicy=POLICIES[action]))
+                yield from insist(partial(api.delete, obj, propagationPolicy=POLICIES[action]))
             return None
         if action in ("hold", "deactivate"):
             return (yield from self._pause_job(action, target))
         if action == "resize":
             patch = _resized(self._submission, self._rng)
-            return (yield from _insist(partial(api.patch, target, patch)))
+            return (yield from insist(partial(api.patch, target, patch)))
         if action == "suspend":
             return (yield from self._suspend(target))
         if action == "delete a pod" and self.job.kind not in GATED:
             # Without its finalizer a Job's pod counts as no failure, and is replaced at once.
-            yield from _insist(partial(api.patch, target, {"metadata": {"finalizers": None}}))
-        return (yield from _insist(partial(api.delete, target)))
+            yield from insist(partial(api.patch, target, {"metadata": {"finalizers": None}}))
+        return (yield from insist(partial(api.delete, target)))
 
     def _pause_job(self, action: str, target: Object) -> Generator[None, None, ApiError | None]:
         def patch(paused: bool) -> Object:
@@ -231,11 +214,11 @@ class Owner:
             hold = {HOLD: "true" if paused else None}
             return self._api.patch(target, {"metadata": {"annotations": hold}})
 
-        if refusal := (yield from _insist(partial(patch, True))):
+        if refusal := (yield from insist(partial(patch, True))):
             return refusal
-        yield from _pause(self._rng.uniform(0.5, 3))
+        yield from pause(self._rng.uniform(0.5, 3))
         self._observer.note("USER: resume", self.job)
-        return (yield from _insist(partial(patch, False)))
+        return (yield from insist(partial(patch, False)))
 
     def _suspend(self, job: Object) -> Generator[None, None, ApiError | None]:
         patch: Object = {"suspend": True}
@@ -243,7 +226,7 @@ class Owner:
             patch = {key: patch}
         api = self._unseen_api if self._rng.random() < 0.7 else self._api
         path = f"{object_path(job)}?fieldManager=user"
-        return (yield from _insist(partial(api.call, "PATCH", path, patch, MERGE_PATCH)))
+        return (yield from insist(partial(api.call, "PATCH", path, patch, MERGE_PATCH)))
 
 
 class Users:
@@ -260,6 +243,9 @@ class Users:
         self._turns = [self._keep_busy(submissions) for _ in range(options.crowd)]
         self._turns += [self._keep_lane(lane) for lane in LANES]
         self._turns += [self._keep_calm(i) for i in range(CALM_JOBS)]
+        self.admin = Admin(api, observer.spending, options.seed, lambda: self.draining)
+        if options.policies:
+            self._turns += [self._keep_pipeline(), *self.admin.turns()]
         self._error: Exception | None = None
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -301,7 +287,10 @@ class Users:
 
     def _keep_busy(self, submissions: Iterator[Submission]) -> Steps:
         while not self.draining:
-            owner = yield from self._submit(next(submissions))
+            submission = next(submissions)
+            owner = yield from self._submit(submission)
+            if submission.asks_for_top and not owner.job.has_started:
+                yield from owner.put_first()
             yield from owner.disturb(self._options, self.actions)
             yield from owner.see_through()
             self._turns.append(self._clear_away(owner))
@@ -316,13 +305,33 @@ class Users:
             for owner in owners:
                 yield from owner.see_through()
                 yield from self._clear_away(owner)
-            yield from _wait(lambda: self.draining, LANE_SECONDS)
+            yield from wait(lambda: self.draining, LANE_SECONDS)
 
     def _keep_calm(self, place: int) -> Steps:
         rng = random.Random(f"calm {place} {self._options.seed}")
         due = time.monotonic() + (place + 1) * CALM_SECONDS
         while not self.draining:
             owner = yield from self._submit(jobs.calm_submission(rng))
-            yield from _wait(lambda: self.draining, due - time.monotonic())
+            yield from wait(lambda: self.draining, due - time.monotonic())
             due += CALM_JOBS * CALM_SECONDS
             self._turns.append(self._clear_away(owner))
+
+    def _keep_pipeline(self) -> Steps:
+        """While one job fills the queue, the newest is put first, and the oldest waits for that."""
+        rng = random.Random(f"pipeline {self._options.seed}")
+        while not self.draining:
+            filler, *others = jobs.pipeline_submissions(rng)
+            running = yield from self._submit(filler)
+            yield from wait(partial(getattr, running.job, "has_started"))
+            owners = []
+            for submission in others:
+                owners.append((yield from self._submit(submission)))
+            newest = owners[-1]
+            yield from newest.put_first()
+            yield from wait(partial(getattr, newest.job, "has_place"))
+            yield from self._clear_away(running)
+            for owner in reversed(owners):
+                yield from wait(partial(getattr, owner.job, "outcome"))
+                yield from wait(owner.has_finished)
+                self._turns.append(self._clear_away(owner))
+            yield from wait(lambda: self.draining, PIPELINE_SECONDS)
