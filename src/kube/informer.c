@@ -253,7 +253,9 @@ fail(struct informer *informer, const struct kube_reply *reply)
     log_failure(informer, reply);
     enum step step = informer->step;
     if (step == STEP_LIST || step == STEP_NEXT_PAGE) {
-        note_list_error(informer, reply->status ? reply->message : NULL);
+        /* An API server that has just started answers 429 until its cache of the kind is filled.
+         * To go on without the list then would be to admit jobs past their policies. */
+        note_list_error(informer, reply->status && reply->status != 429 ? reply->message : NULL);
     } else if (step == STEP_WATCH) {
         /* A healthy cluster cuts watches now and then, but never forbids one. */
         bool lasting = reply->status == 403 || (reply->status && informer->failures >= 3);

@@ -11,7 +11,7 @@ import pytest
 
 from tests.cluster import crds
 from tests.cluster.api import condition
-from tests.cluster.kinds import Definition, JobSet, Pod, Workload
+from tests.cluster.kinds import Definition, JobSet, Pod, QueuePolicy, Workload
 from tests.cluster.process import LOOPBACK, READINESS_PROBE, answers
 from tests.cluster.wait import wait_for
 
@@ -135,6 +135,31 @@ def test_a_kind_that_cannot_be_listed_keeps_its_charge_and_stops_no_other(sandbo
     sandbox.report(running, "Completed")
     proxy.rule = lambda request: None
     sandbox.expect_running(waiting)
+
+
+def test_nothing_starts_while_the_api_server_asks_to_list_the_policies_later(sandbox, proxy):
+    def tries():
+        return [each.time for each in proxy.requests if "/queuepolicies" in each.path]
+
+    target = {"kind": "ClusterQueue", "name": sandbox.name}
+    policy = QueuePolicy(sandbox.name, spec={"target": target, "perUser": {"running": 0}})
+    sandbox.api.create(policy)
+    try:
+        proxy.rule = lambda request: 429 if "/queuepolicies" in request.path else None
+        job = sandbox.submit()
+        sandbox.spawn({"KUBECONFIG": str(sandbox.kubeconfig(proxy.cluster))})
+        # A kind that fails otherwise is given up after 3 s.
+        wait_for(lambda: tries() and tries()[-1] - tries()[0] > 3.5, "repeated lists")
+        proxy.rule = lambda request: None
+        wait_for(
+            lambda: (
+                "QueuePolicy"
+                in condition(workload_of(sandbox, job), "QuotaReserved").get("message", "")
+            ),
+            "the policy to hold the job",
+        )
+    finally:
+        sandbox.api.delete(policy)
 
 
 def readiness(daemon):
