@@ -21,7 +21,7 @@ late_admission_revoke(struct workload_record *record)
         return false;
     }
     const char *why = "An earlier leader admitted the workload too late, to "
-                      "quota or nodes that had been given to another";
+                      "quota, nodes or a place under a limit that had been given to another";
     assume_eviction(record, &(struct eviction){EVICTION_REVOKED, NULL, why});
     return true;
 }

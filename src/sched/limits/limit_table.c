@@ -244,6 +244,17 @@ limits_count(struct sched *sched, const struct allocation *allocation, int sign)
     }
 }
 
+bool
+limits_are_passed(const struct sched *sched, const struct allocation *allocation)
+{
+    VEC_FOR_EACH (row, &sched->limits.rows) {
+        if (row->limit->is_passed && row->limit->is_passed(sched, allocation)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static usec_t
 row_deadline(const struct sched *sched, const struct limit_row *row)
 {

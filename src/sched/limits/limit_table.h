@@ -38,6 +38,9 @@ struct limit {
      * policies, is an end and then a beginning. */
     void (*count)(struct sched *sched, const struct allocation *allocation, int sign);
 
+    /* Whether an admission, which has been counted, is among those that pass the limit. */
+    bool (*is_passed)(const struct sched *sched, const struct allocation *allocation);
+
     /* When to try again the workloads that have been refused since 'refused_at'.  May be in the
      * past, or USEC_NEVER.  A limit may also call tree_wake() or tree_wake_at(). */
     usec_t (*next_deadline)(const struct sched *sched, usec_t refused_at);
@@ -99,6 +102,8 @@ int32_t limits_most_pods(const struct sched *sched, const struct sched_entry *en
 
 /* Charges an admission or a claim to every limit ('sign' 1), or releases it (-1). */
 void limits_count(struct sched *sched, const struct allocation *allocation, int sign);
+
+bool limits_are_passed(const struct sched *sched, const struct allocation *allocation);
 
 /* Wakes all trees if a limit that has refused a workload has reached its deadline. */
 void limits_wake(struct sched *sched);

@@ -66,4 +66,15 @@ count(struct sched *sched, const struct allocation *allocation, int sign)
     }
 }
 
-const struct limit sweep_limit = {.key = key, .check = check, .count = count};
+static bool
+is_passed(const struct sched *sched, const struct allocation *allocation)
+{
+    const struct sched_workload *workload = &allocation->entry->workload;
+    int32_t limit = workload->rules ? workload->rules->sweep_limit : 0;
+    const struct sweep *sweep =
+        limit ? table_find(&sched->limits.sweeps, workload->namespace, allocation->sweep) : NULL;
+    return sweep && sweep->n_running > limit;
+}
+
+const struct limit sweep_limit = {
+    .key = key, .check = check, .count = count, .is_passed = is_passed};

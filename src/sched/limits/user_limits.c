@@ -201,5 +201,29 @@ is_steady(const struct sched *sched UNUSED, const struct sched_entry *entry)
     return entry->shape->request->elastic < 0;
 }
 
-const struct limit user_limit = {
-    .key = key, .check = check, .is_steady = is_steady, .most_pods = most_pods, .count = count};
+static bool
+is_passed(const struct sched *sched, const struct allocation *allocation)
+{
+    QUEUE_POLICIES_FOR_EACH (policy, allocation->queue) {
+        const struct user_limits *limits = queue_policy_limits(policy, allocation->user);
+        const struct user_usage *usage = table_find(&sched->limits.users, policy, allocation->user);
+        if (limits->running != LIMIT_UNSET && usage->n_running > limits->running) {
+            return true;
+        }
+        for (size_t i = 0; i < limits->resources.n; i++) {
+            const struct amount *limit = &limits->resources.items[i];
+            if (charged(allocation, limit->resource) &&
+                usage->resources[i].held > widen(limit->value)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+const struct limit user_limit = {.key = key,
+                                 .check = check,
+                                 .is_steady = is_steady,
+                                 .most_pods = most_pods,
+                                 .count = count,
+                                 .is_passed = is_passed};

@@ -1,6 +1,7 @@
 /* Questions about an admitted workload: whether it exceeds a limit, can grow, or can move. */
 #include "usher/sched/view.h"
 
+#include "sched/limits/limit_table.h"
 #include "sched/objects.h"
 #include "sched/preempt/claim.h"
 #include "sched/queue/allocation.h"
@@ -89,7 +90,7 @@ sched_is_overdrawn(struct sched *sched, const struct sched_entry *entry)
             return true;
         }
     }
-    return false;
+    return limits_are_passed(sched, entry->allocation);
 }
 
 const struct admission *

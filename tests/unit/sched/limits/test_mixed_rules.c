@@ -136,6 +136,27 @@ TEST(a_job_says_that_it_is_behind_a_head_which_aging_has_put_first)
     EXPECT_WHY("small", "Waiting behind ns/old");
 }
 
+TEST(a_late_admission_past_the_limit_of_a_user_or_a_sweep_is_overdrawn)
+{
+    script_queue("q", "f cpu=9", "");
+    script_apply(
+        "{kind: QueuePolicy, metadata: {name: p}, spec: {target: {kind: ClusterQueue, name: q},"
+        " exceptions: [{users: [ann], perUser: {running: 1}}, {users: [bob], perUser: {resources: {cpu: 1}}}]}}");
+    const char *const owners[] = {"user: ann", "user: bob", "sweep: s, sweepLimit: 1", "user: cy"};
+    for (size_t i = 0; i < ARRAY_SIZE(owners); i++) {
+        struct test_job *first = script_submit("first", "q", 0, "cpu: 1", owners[i]);
+        script_settle();
+        assert_false(sched_is_overdrawn(the_harness->sched, first->entry));
+
+        struct test_job *late = script_submit("late", "q", 0, "cpu: 1", owners[i]);
+        RC_SET(late->workload.admission, first->workload.admission);
+        harness_update(the_harness, late);
+        assert_int_equal(sched_is_overdrawn(the_harness->sched, late->entry), i < 3);
+        script_finish("late");
+        script_finish("first");
+    }
+}
+
 int
 main(void)
 {
@@ -148,6 +169,7 @@ main(void)
         HARNESS_TEST(a_claim_outlasts_a_later_one_of_its_sweep_that_has_a_higher_limit),
         HARNESS_TEST(no_reservation_evicts_a_job_that_would_start_again_at_once),
         HARNESS_TEST(a_job_says_that_it_is_behind_a_head_which_aging_has_put_first),
+        HARNESS_TEST(a_late_admission_past_the_limit_of_a_user_or_a_sweep_is_overdrawn),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
