@@ -150,9 +150,9 @@ $(PLANTED)/syntax: $(PLANTED)/bug.c
 endif
 
 # tests/bench/NAME.c becomes build/bench/NAME, optimised like the product.
-build/bench/%: tests/bench/%.c build/release/libusher.a
+build/bench/%: tests/bench/%.c build/release/libusher.a $(wildcard tests/bench/*.h)
 	@mkdir -p $(@D)
-	$(CC) $(COMPILE) -Itests -Wall $(CFLAGS) $^ $(LINK) -o $@
+	$(CC) $(COMPILE) -Itests -Wall $(CFLAGS) $(filter-out %.h,$^) $(LINK) -o $@
 
 # $(call lay_out,DIRECTORY FOR PROGRAMS,DIRECTORY FOR THE REST)
 define lay_out

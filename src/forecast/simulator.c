@@ -266,6 +266,7 @@ simulator_is_idle(const struct simulator *simulator)
 {
     /* sched_next_deadline() includes usage samples, which never end and free nothing. */
     return !simulator->ending.n && simulator->sched->deadline == USEC_NEVER &&
+           !simulator->sched->limits.budgets.reset_is_awaited &&
            !calendars_are_awaited(simulator->sched) &&
            (simulator->sched->order.wake_at == USEC_NEVER ||
             simulator->n_idle_events >= MAX_IDLE_EVENTS);

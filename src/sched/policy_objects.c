@@ -102,6 +102,7 @@ policy_objects_link(struct sched *sched)
     TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
         allocations_join_limits(sched, queue);
         note_changes(&queue->limits);
+        limits_change_answers(sched, queue);
     }
     pending_queue_rekey(sched);
 

@@ -104,19 +104,15 @@ wake_trees(struct sched *sched)
 
 /* The limits are asked once for each shape in a report. */
 static bool
-is_passed_over(struct sched *sched, struct shape *shape, uint64_t report)
+is_passed_over(struct sched *sched, const struct shape *shape, uint64_t report)
 {
-    if (shape->limits.rows && shape->reported != report) {
-        shape->reported = report;
-        shape->passed_over = limits_pass_over(sched, shape, NULL);
-    }
-    return shape->passed_over;
+    return shape->answer.stamp >= report ? shape->answer.refused : limits_pass_over(sched, shape);
 }
 
 static uint32_t
 present_code(struct sched *sched, const struct sched_entry *entry, uint64_t report)
 {
-    struct shape *shape = entry->shape;
+    const struct shape *shape = entry->shape;
     if (shape->request->inadmissible) {
         return PARK_UNKNOWN;
     }

@@ -104,8 +104,7 @@ decide_again(struct sched *sched, struct sched_entry *entry)
     const struct quota_request *request = entry->shape->request;
     struct nomination *nomination = &sched->scratch.trial;
     claimant_destroy(sched, entry);
-    if (!request->inadmissible && !entry->workload.held &&
-        !limits_pass_over(sched, entry->shape, NULL)) {
+    if (!request->inadmissible && !entry->workload.held && !limits_pass_over(sched, entry->shape)) {
         claims_measure_gaps(request->local_queue->queue->node.tree);
         nomination_make(sched, entry, &(struct nomination_options){.now = sched->now}, nomination);
         if ((nomination->outcome == OUTCOME_FITS && decide_admission(sched, nomination)) ||

@@ -227,10 +227,10 @@ is_now_passed_over(struct sched *sched, const struct queue *queue)
 {
     const struct shape *shape = queue->head.entry->shape;
     if (!limits_concern_pairs(sched, shape)) {
-        return limits_pass_over(sched, shape, NULL);
+        return limits_pass_over(sched, shape);
     }
     set_aside_apply(sched, queue->node.tree, -1);
-    bool passed_over = limits_pass_over(sched, shape, NULL);
+    bool passed_over = limits_pass_over(sched, shape);
     set_aside_apply(sched, queue->node.tree, 1);
     return passed_over;
 }

@@ -54,7 +54,7 @@ static bool
 matters_as_head(struct sched *sched, const struct shape *shape)
 {
     if (shape->state != SHAPE_READY || shape->request->inadmissible ||
-        limits_pass_over(sched, shape, NULL)) {
+        limits_pass_over(sched, shape)) {
         return false;
     }
     if (shape_queue(shape)->spec->backfill) {

@@ -4,7 +4,6 @@
 #include "demotion.h"
 #include "limit_table.h"
 #include "sched/quota/quota_request.h"
-#include "sched/state/marks.h"
 #include "user_limits.h"
 
 /* Goes through the accounts of a workload: its ClusterQueue's, its LocalQueue's and its user's. */
@@ -114,7 +113,7 @@ allows_pair(struct sched *sched, const struct sched_entry *entry, struct flavor_
             continue;
         }
         add_spent(sched, account, &resource->spending, reason);
-        tree_wake_at(sched, fq->node->tree, account->period.end);
+        sched->limits.budgets.reset_is_awaited |= account->period.end != USEC_NEVER;
         return false;
     }
     return true;

@@ -211,6 +211,7 @@ void
 budgets_unlink(struct sched *sched)
 {
     table_destroy(&sched->limits.budgets.personal);
+    sched->limits.budgets.reset_is_awaited = false;
     TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
         VEC_DESTROY(&queue->limits.budgets);
     }

@@ -31,9 +31,10 @@ queue_wants(struct sched *sched, const struct queue *queue, struct flavor_quota 
 {
     VEC_FOR_EACH (item, &queue->pending.shapes) {
         const struct shape *shape = *item;
-        int64_t amount = shape->state == SHAPE_READY ? amount_wanted(shape, fq) : 0;
-        if (amount && limits_allow_pair(sched, shape_front(shape), fq, amount, NULL) &&
-            !limits_pass_over(sched, shape, NULL)) {
+        bool waits = shape->state == SHAPE_READY && !shape->request->inadmissible &&
+                     !limits_pass_over(sched, shape);
+        int64_t amount = waits ? amount_wanted(shape, fq) : 0;
+        if (amount && limits_allow_pair(sched, shape_front(shape), fq, amount, NULL)) {
             return true;
         }
     }
@@ -102,8 +103,9 @@ demotion_allows(struct sched *sched, const struct quota_request *request, struct
     struct cohort_tree *tree = fq->node->tree;
     bool wanted = false;
     *asking_others = true;
-    for (size_t i = 0; !wanted && i < tree->queues.n; i++) {
-        const struct queue *queue = tree->queues.items[i];
+    for (size_t i = 0, first = tree->last_wanting; !wanted && i < tree->queues.n; i++) {
+        tree->last_wanting = (first + i) % tree->queues.n;
+        const struct queue *queue = tree->queues.items[tree->last_wanting];
         struct flavor_quota *theirs =
             queue->n_pending ? node_find_quota(&queue->node, fq->flavor, fq->resource) : NULL;
         wanted = theirs && loses_room(theirs, fq, amount) && queue_wants(sched, queue, theirs);

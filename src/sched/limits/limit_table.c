@@ -161,9 +161,8 @@ refuse_needs_together(struct sched *sched, const struct sched_entry *entry,
            (!reason || !allow_flavor(sched, entry, refused_need, refused_flavor, reason));
 }
 
-bool
-limits_refuse_pairs(struct sched *sched, const struct sched_entry *entry,
-                    struct wait_reason *reason)
+static bool
+refuse_pairs(struct sched *sched, const struct sched_entry *entry, struct wait_reason *reason)
 {
     const struct shape *shape = entry->shape;
     if (!check_rows(sched, entry, sched->limits.pair_rows, reason)) {
@@ -182,7 +181,7 @@ bool
 limits_refuse(struct sched *sched, const struct sched_entry *entry, struct wait_reason *reason)
 {
     return !check_rows(sched, entry, ~sched->limits.pair_rows, reason) ||
-           limits_refuse_pairs(sched, entry, reason);
+           refuse_pairs(sched, entry, reason);
 }
 
 bool
@@ -191,8 +190,8 @@ limit_always_steady(const struct sched *sched UNUSED, const struct sched_entry *
     return true;
 }
 
-bool
-limits_are_steady(const struct sched *sched, const struct shape *shape)
+static bool
+are_steady(const struct sched *sched, const struct shape *shape)
 {
     ROWS_FOR_EACH (row, sched, shape->limits.rows) {
         if (!row->limit->is_steady || !row->limit->is_steady(sched, shape_front(shape))) {
@@ -200,6 +199,29 @@ limits_are_steady(const struct sched *sched, const struct shape *shape)
         }
     }
     return true;
+}
+
+struct limit_answer
+limits_answer(struct sched *sched, const struct shape *shape)
+{
+    struct limit_answer *answer = &((struct shape *) shape)->answer;
+    if (!answer->steady || answer->stamp < shape_queue(shape)->limits.answers_from) {
+        const struct sched_entry *entry = shape_front(shape);
+        bool by_others = !check_rows(sched, entry, ~sched->limits.pair_rows, NULL);
+        answer->by_pairs = !by_others && refuse_pairs(sched, entry, NULL);
+        answer->refused = by_others || answer->by_pairs;
+        answer->marked = false;
+        answer->steady = shape->state == SHAPE_READY && are_steady(sched, shape);
+        answer->stamp = sched->stamp;
+    }
+    return *answer;
+}
+
+void
+limits_change_answers(struct sched *sched, struct queue *queue)
+{
+    queue->limits.answers_from = ++sched->stamp;
+    node_invalidate_bounds(&queue->node);
 }
 
 int32_t

@@ -28,7 +28,7 @@ struct limit {
                         struct flavor_quota *fq, int64_t amount, struct wait_reason *reason);
 
     /* Whether the answers for 'entry' stand until the next refresh, or until the limit calls
-     * node_invalidate_bounds() for its queue.  The shortcuts of prune/ may then remember them. */
+     * limits_change_answers() for its queue.  They are then remembered. */
     bool (*is_steady)(const struct sched *sched, const struct sched_entry *entry);
 
     /* The largest size that the pod set which may shrink may have. */
@@ -67,15 +67,31 @@ bool limits_refuse(struct sched *sched, const struct sched_entry *entry,
                    struct wait_reason *reason);
 bool limits_allow_nomination(struct sched *sched, const struct nomination *nomination);
 
-/* limits_refuse() by the rows with 'allows_pair' alone, which treat a group of shapes alike. */
-bool limits_refuse_pairs(struct sched *sched, const struct sched_entry *entry,
-                         struct wait_reason *reason);
+/* Asks the limits again about a shape that has a key, unless its answer is steady and stands. */
+struct limit_answer limits_answer(struct sched *sched, const struct shape *shape);
 
 static inline bool
-limits_pass_over(struct sched *sched, const struct shape *shape, struct wait_reason *reason)
+limits_pass_over(struct sched *sched, const struct shape *shape)
 {
-    return shape->limits.rows && limits_refuse(sched, shape_front(shape), reason);
+    return shape->limits.rows && limits_answer(sched, shape).refused;
 }
+
+/* Whether the limits pass over a shape, and will until limits_change_answers() or a refresh. */
+static inline bool
+limits_refuse_steadily(struct sched *sched, const struct shape *shape)
+{
+    return limits_pass_over(sched, shape) && shape->answer.steady;
+}
+
+/* Whether their answer, either way, will stand as long. */
+static inline bool
+limits_are_steady(struct sched *sched, const struct shape *shape)
+{
+    return !shape->limits.rows || limits_answer(sched, shape).steady;
+}
+
+/* For a steady limit whose answers for some workloads of 'queue' have changed. */
+void limits_change_answers(struct sched *sched, struct queue *queue);
 
 /* Whether the limits without a key let anything start. */
 bool limits_allow_any(struct sched *sched, const struct sched_entry *entry,
@@ -90,8 +106,6 @@ limits_concern_pairs(const struct sched *sched, const struct shape *shape)
 
 bool limits_allow_pair(struct sched *sched, const struct sched_entry *entry,
                        struct flavor_quota *fq, int64_t amount, struct wait_reason *reason);
-
-bool limits_are_steady(const struct sched *sched, const struct shape *shape);
 
 /* For the 'is_steady' of a limit that always is. */
 bool limit_always_steady(const struct sched *sched, const struct sched_entry *entry);

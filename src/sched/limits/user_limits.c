@@ -80,7 +80,7 @@ tell_asking_queues(struct sched *sched, struct user_usage *usage)
     }
     for (size_t i = 0; i < (queues.n ? queues.n : MIN(usage->n_asking, MAX_ASKING)); i++) {
         struct queue *queue = queues.n ? queues.items[i] : usage->asking[i];
-        node_invalidate_bounds(&queue->node);
+        limits_change_answers(sched, queue);
         mark_node_changed(sched, &queue->node); /* For the reasons at its front. */
     }
     VEC_DESTROY(&queues);

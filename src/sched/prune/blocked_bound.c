@@ -146,6 +146,9 @@ sum_queue(struct sched *sched, struct queue *queue)
     size_t n_passed = 0;
     queue->prune.has_choices = false;
     for (const struct shape *shape; (shape = next_triable_shape(queue, samples, &n_passed));) {
+        if (sample_is_refused(sched, queue, shape)) {
+            continue;
+        }
         queue->node.prune.reclaims = queue->spec->reclaim;
         queue->prune.has_choices |= !request_has_single_flavors(shape->request);
         if (!sum_shape(sched, shape)) {
@@ -265,8 +268,7 @@ try_queue(struct sched *sched, struct queue *queue, size_t *tries_left)
          (shape = next_triable_shape(queue, &queue->pending.shapes, &n_passed));) {
         struct shape_group *group = queue_groups_shapes(queue) ? shape->group : NULL;
         if ((group && group->checked == stamp) ||
-            (!queue_blocks(queue) && limits_are_steady(sched, shape) &&
-             limits_pass_over(sched, shape, NULL))) {
+            (!queue_blocks(queue) && limits_refuse_steadily(sched, shape))) {
             continue;
         }
         if (group && !may_loop) {

@@ -72,7 +72,7 @@ head_cache_review(struct sched *sched, struct cohort_tree *tree)
 
 /* Whether the head is the first shape of its queue but for those that steady limits pass over. */
 static bool
-leads_steadily(const struct sched *sched, const struct queue *queue)
+leads_steadily(struct sched *sched, const struct queue *queue)
 {
     const shape_vec *shapes = &queue->pending.shapes;
     for (size_t i = 1; i <= queue->pending.n_passed; i++) {
@@ -87,7 +87,7 @@ leads_steadily(const struct sched *sched, const struct queue *queue)
 }
 
 static bool
-cache_head(const struct sched *sched, const struct queue *queue)
+cache_head(struct sched *sched, const struct queue *queue)
 {
     if (!queue->cycle.contending) {
         return !queue->pending.shapes.n;
@@ -103,7 +103,7 @@ cache_head(const struct sched *sched, const struct queue *queue)
 
 /* Adds 'node' to 'ranking' if it has a head, first ranking its children unless that is cached. */
 static void
-rank(const struct sched *sched, struct quota_node *node, heap_t *ranking)
+rank(struct sched *sched, struct quota_node *node, heap_t *ranking)
 {
     if (!node->prune.head_cached) {
         node->prune.head_cached = !node->is_queue || cache_head(sched, node_queue(node));

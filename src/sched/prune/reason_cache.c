@@ -1,6 +1,5 @@
 #include "reason_cache.h"
 
-#include "sched/limits/limit_table.h"
 #include "sched/queue/shape_groups.h"
 #include "sched/quota/ledger.h"
 #include "sched/quota/quota_request.h"
@@ -95,10 +94,8 @@ note_queue(struct sched *sched, struct queue *queue)
         if (queue_blocks(queue) || !shape_is_parked(shape, queue)) {
             return false;
         }
-        /* A group that is not parked has had every shape passed over. */
         uint32_t code = group_is_parked(shape, queue) ? shape->group->code : shape->code;
-        if (code == park_code(PARK_LIMIT, 0) && shape->limits.rows &&
-            !sched->policy->block_admission && limits_are_steady(sched, shape)) {
+        if (code == park_code(PARK_LIMIT, 0) && sample_is_refused(sched, queue, shape)) {
             continue;
         }
         if (code % N_PARK_REASONS != PARK_SHORT ||

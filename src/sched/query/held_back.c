@@ -11,7 +11,7 @@ sched_visit_held_back(struct sched *sched, held_back_visit *visit, void *aux)
     TABLE_FOR_EACH (const struct shape, shape, &sched->shapes) {
         struct wait_reason reason = {0};
         bool held_back = shape->state == SHAPE_READY && !shape->request->inadmissible &&
-                         limits_pass_over(sched, shape, &reason);
+                         limits_refuse(sched, shape_front(shape), &reason);
         for (size_t i = 0; held_back && i < reason.n; i++) {
             if (wait_cause_is_policy(reason.items[i].cause)) {
                 visit(aux, shape_queue(shape)->node.name, &reason.items[i], shape->entries.n);

@@ -138,7 +138,8 @@ is_held_back(struct sched *sched, const struct shape *shape, atom_t name)
 {
     struct wait_reason reason = {0};
     bool held_back = shape->state == SHAPE_READY && !shape->request->inadmissible &&
-                     limits_pass_over(sched, shape, &reason) && reason_reservation(&reason) == name;
+                     limits_refuse(sched, shape_front(shape), &reason) &&
+                     reason_reservation(&reason) == name;
     wait_reason_destroy(&reason);
     return held_back;
 }

@@ -149,6 +149,7 @@ insert_shape(struct sched *sched, struct shape *shape)
 {
     if (shape->request->local_queue->active) {
         struct queue *queue = shape_queue(shape);
+        shape->answer.marked = false;
         shape_update_key(sched, shape);
         size_t slot = pending_queue_slot(queue, shape), ahead = queue->pending.shapes.n - slot;
         VEC_INSERT(&queue->pending.shapes, slot, shape);

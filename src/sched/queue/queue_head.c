@@ -9,6 +9,9 @@
 /* With fewer, a look at each group saves nothing. */
 #define MIN_SHAPES_PER_GROUP 16
 
+/* Passing shapes mostly waits for memory, so each is asked for this many ahead. */
+#define PREFETCH_DISTANCE 6
+
 static bool
 can_be_head(const struct queue *queue, const struct shape *shape)
 {
@@ -25,7 +28,7 @@ can_be_head(const struct queue *queue, const struct shape *shape)
 static bool
 is_passed_over(struct sched *sched, const struct shape *shape)
 {
-    return shape->state != SHAPE_CLAIMING && limits_pass_over(sched, shape, NULL);
+    return shape->state != SHAPE_CLAIMING && limits_pass_over(sched, shape);
 }
 
 /* Whether no shape can be the head, as far as that shows without a look at every one. */
@@ -46,11 +49,9 @@ all_groups_are_parked(struct sched *sched, struct queue *queue)
 
 /* Parks the group of a shape that is passed over, if that goes for all its shapes. */
 static bool
-park_refused_group(struct sched *sched, struct queue *queue, struct shape *shape)
+park_refused_group(struct queue *queue, struct shape *shape)
 {
-    if (!shape->group || shape->group->n_shapes == 1 || !queue_groups_shapes(queue) ||
-        !limits_concern_pairs(sched, shape) ||
-        !limits_refuse_pairs(sched, shape_front(shape), NULL)) {
+    if (!shape->answer.by_pairs || !shape->group || !queue_groups_shapes(queue)) {
         return false;
     }
     shape_park(queue, shape);
@@ -65,8 +66,9 @@ first_in_order(struct sched *sched, struct queue *queue)
         queue->pending.n_passed = queue->pending.shapes.n;
     }
     for (; queue->pending.n_passed < queue->pending.shapes.n; queue->pending.n_passed++) {
-        struct shape *shape =
-            queue->pending.shapes.items[queue->pending.shapes.n - 1 - queue->pending.n_passed];
+        size_t slot = queue->pending.shapes.n - 1 - queue->pending.n_passed;
+        struct shape *shape = queue->pending.shapes.items[slot];
+        __builtin_prefetch(queue->pending.shapes.items[slot - MIN(slot, PREFETCH_DISTANCE)]);
         if (!can_be_head(queue, shape)) {
             continue;
         }
@@ -74,8 +76,11 @@ first_in_order(struct sched *sched, struct queue *queue)
             return shape;
         }
         shape->parked = queue->node.tree->retry.id;
-        mark_park_reason(sched, queue, shape, PARK_LIMIT, 0);
-        if (park_refused_group(sched, queue, shape) && all_groups_are_parked(sched, queue)) {
+        if (!shape->answer.marked) {
+            mark_park_reason(sched, queue, shape, PARK_LIMIT, 0);
+            shape->answer.marked = true;
+        }
+        if (park_refused_group(queue, shape) && all_groups_are_parked(sched, queue)) {
             queue->pending.n_passed = queue->pending.shapes.n - 1;
         }
     }

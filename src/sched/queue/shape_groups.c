@@ -1,5 +1,6 @@
 #include "shape_groups.h"
 
+#include "sched/limits/limit_table.h"
 #include "sched/quota/quota_request.h"
 
 static void
@@ -37,12 +38,14 @@ shape_join_group(struct sched *sched, struct shape *shape)
     if (!group) {
         group = xcalloc(1, sizeof *group);
         group->hash = hash;
+        list_init(&group->shapes);
         table_put(&sched->shape_groups, shape->request, table_number(hash), group);
         forget_samples(shape);
     }
     group->n_shapes++;
     group->parked = 0; /* It may stem from a retry pass before limits refused all the others. */
     shape->group = group;
+    list_append(&group->shapes, &shape->group_link);
 }
 
 void
@@ -52,6 +55,7 @@ shape_leave_group(struct sched *sched, struct shape *shape)
     if (!group || group->sample == shape) {
         forget_samples(shape);
     }
+    list_remove(&shape->group_link);
     if (group && !--group->n_shapes) {
         free(table_remove(&sched->shape_groups, shape->request, table_number(group->hash)));
     }
@@ -89,4 +93,20 @@ queue_sample_shapes(struct sched *sched, struct queue *queue)
         pending->samples_known = true;
     }
     return &pending->samples;
+}
+
+bool
+sample_is_refused(struct sched *sched, const struct queue *queue, const struct shape *sample)
+{
+    if (queue_blocks(queue) || !limits_refuse_steadily(sched, sample)) {
+        return false;
+    }
+    if (sample->group && queue_groups_shapes(queue)) {
+        LIST_FOR_EACH_ITEM (const struct shape, shape, group_link, &sample->group->shapes) {
+            if (!limits_refuse_steadily(sched, shape)) {
+                return false;
+            }
+        }
+    }
+    return true;
 }

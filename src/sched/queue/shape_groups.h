@@ -24,3 +24,6 @@ void shape_park(struct queue *queue, struct shape *shape);
 
 /* The pending shapes that have no group, and one of each group; or else all, in their order. */
 const shape_vec *queue_sample_shapes(struct sched *sched, struct queue *queue);
+
+/* Whether steady limits pass over one of those shapes, and all that it stands for. */
+bool sample_is_refused(struct sched *sched, const struct queue *queue, const struct shape *sample);

@@ -12,8 +12,9 @@ struct queue_limits {
     VEC(struct budget_account *) budgets;
     struct calendar *calendar; /* NULL unless a Reservation is in force under the same root. */
     uint64_t calendar_hash;    /* Of those Reservations, and of which have begun. */
-    uint64_t hash;             /* Of the policies, and of which Budgets are spent. */
-    bool changed;              /* The last refresh changed 'hash'. */
+    uint64_t answers_from; /* The stamp at which a steady limit last changed its answers here. */
+    uint64_t hash;         /* Of the policies, and of which Budgets are spent. */
+    bool changed;          /* The last refresh changed 'hash'. */
 };
 
 /* What the limits tell a shape's workloads from others by.  Workloads whose hashes collided could
@@ -22,6 +23,16 @@ struct limit_key {
     uint64_t hash;      /* Of the rows' keys.  0 without any. */
     uint64_t pair_hash; /* Of the keys of those that have 'allows_pair'. */
     uint32_t rows;      /* A bit for each row that has a key for the workloads. */
+};
+
+/* What the limits last said of a shape.  See limits_pass_over(). */
+struct limit_answer {
+    uint64_t stamp; /* As of which it was given, or 0. */
+    bool refused;
+    bool
+        by_pairs; /* Only rows with 'allows_pair' refuse, and so they do the shape's whole group. */
+    bool marked;  /* The shape's present front has been marked with this refusal. */
+    bool steady;  /* It stands until the queue's 'limits.answers_from' passes 'stamp'. */
 };
 
 struct limit_row {
@@ -35,6 +46,8 @@ struct sched_budgets {
     struct table personal; /* By (NULL, user) or (namespace, LocalQueue): the first such account. */
     struct list changed;   /* The accounts whose holdings have changed since the last pass. */
     usec_t deadline;       /* No later than any account runs out or begins a new period. */
+    bool reset_is_awaited; /* Since the last refresh, one that has a period has refused a workload.
+                            */
     bool asking_others;    /* See limits/demotion.c. */
 };
 

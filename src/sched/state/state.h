@@ -139,6 +139,7 @@ struct cohort_tree {
     usec_t deadline; /* When to retry even if nothing changes, as when a claim expires. */
     struct tree_retry retry;
     bool awaits_leavers; /* A demoted workload gives way to others, so their leaving is a change. */
+    size_t last_wanting; /* Among 'queues', the one that it last gave way to, to ask first. */
 
     struct list claimants; /* Oldest first. */
     bool gaps_known;       /* Every 'claim_gap' in the tree is up to date. */
@@ -202,30 +203,32 @@ struct shape_group {
     uint64_t parked;
     uint32_t code;
     uint32_t n_shapes;
-    uint64_t hash;        /* Its key in 'sched->shape_groups', beside the quota request. */
-    uint64_t sampled;     /* The stamp with which 'sample' was chosen, */
-    uint64_t checked;     /* and that of the last check in prune/blocked_bound.c. */
+    uint64_t hash;    /* Its key in 'sched->shape_groups', beside the quota request. */
+    uint64_t sampled; /* The stamp with which 'sample' was chosen, */
+    uint64_t checked; /* and that of the last check in prune/blocked_bound.c. */
+    struct list shapes;
     struct shape *sample; /* Only a key: it may have been freed. */
 };
 
 /* Waiting workloads that differ in nothing but age, so that only the oldest need be tried.  If the
  * oldest cannot start, the shape is parked: it is not tried again until its tree changes. */
 struct shape {
-    struct shape_order order;
+    /* What a search for the head reads of each shape comes first. */
     struct quota_request *request;
     struct shape_group *group; /* Or NULL. */
-    struct limit_key limits;
-    const void *id;        /* Its key in 'sched->shapes', beside 'request'. */
-    uint64_t parked;       /* The retry pass in which the shape was parked. */
-    uint64_t unreservable; /* The last retry pass in which backfill could reserve nothing for it. */
+    uint64_t parked;           /* The retry pass in which the shape was parked. */
     enum shape_state state;
-    int32_t priority;    /* After priority.max, and without aging. */
-    uint32_t code;       /* The park_code() with which it was parked. */
-    bool passed_over;    /* By a limit, as of 'reported'. */
-    uint64_t reported;   /* The stamp of the last report of waits that had one of its workloads. */
-    usec_t latest_place; /* No workload in 'entries' has a later one. */
+    uint32_t code; /* The park_code() with which it was parked. */
+    struct limit_answer answer;
+    struct limit_key limits;
+
+    struct shape_order order;
+    const void *id;        /* Its key in 'sched->shapes', beside 'request'. */
+    uint64_t unreservable; /* The last retry pass in which backfill could reserve nothing for it. */
+    int32_t priority;      /* After priority.max, and without aging. */
+    usec_t latest_place;   /* No workload in 'entries' has a later one. */
     heap_t entries;
-    struct list request_link;
+    struct list request_link, group_link;
 };
 
 /* The quota and node capacity that one admission or one claim takes. */

@@ -55,7 +55,7 @@ check_cause(const struct shape *shape)
         return;
     }
     struct wait_reason refusal = {0};
-    bool passed_over = limits_pass_over(random_tree.harness->sched, shape, &refusal);
+    bool passed_over = limits_refuse(random_tree.harness->sched, shape_front(shape), &refusal);
     wait_reason_destroy(&refusal);
     if (passed_over) {
         return;
