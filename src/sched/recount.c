@@ -2,6 +2,7 @@
 #include "usher/sched/view.h"
 
 #include "objects.h"
+#include "sched/limits/limit_table.h"
 #include "sched/queue/allocation.h"
 #include "sched/queue/local_queue.h"
 #include "sched/quota/ledger.h"
@@ -154,7 +155,7 @@ sched_recount(struct sched *sched)
         }
         n += wrong;
     }
-    n += recount_local_queues(sched) + topo_recount(sched->topo);
+    n += recount_local_queues(sched) + limits_recount(sched) + topo_recount(sched->topo);
     sched->stale |= n > 0;
     return n;
 }

@@ -4,7 +4,6 @@
 #include "demotion.h"
 #include "limit_table.h"
 #include "sched/quota/quota_request.h"
-#include "user_limits.h"
 
 /* Goes through the accounts of a workload: its ClusterQueue's, its LocalQueue's and its user's. */
 struct account_walk {
@@ -71,15 +70,20 @@ is_spent(const struct budget_account *account)
     return false;
 }
 
-/* A Budget applies only once it is spent, and that has the keys read again. */
+/* A Budget applies only once it is spent, and that has the keys read again.  The key changes with
+ * all that a reason says of the Budget, so that each workload is then reported anew. */
 static uint64_t
 key(const struct sched *sched, const struct queue *queue, const struct sched_entry *entry)
 {
     uint64_t key = 0;
     struct account_walk walk = walk_entry(sched, queue, entry);
     for (const struct budget_account *account; (account = walk_next(&walk));) {
-        if (is_spent(account)) {
-            key = account->budget->policy.target.kind == TARGET_USER ? user_key(entry) + 1 : 1;
+        const struct meta *meta = &account->budget->policy.meta;
+        for (size_t i = 0; i < account->resources.n; i++) {
+            if (account->resources.items[i].spending.spent_at) {
+                key =
+                    hash_add(hash_add(key + i, (uintptr_t) meta), (uint64_t) meta->generation) | 1;
+            }
         }
     }
     return key;
@@ -133,6 +137,14 @@ is_steady(const struct sched *sched, const struct sched_entry *entry)
 }
 
 static void
+mark_account_changed(struct sched *sched, struct budget_account *account)
+{
+    if (!list_is_linked(&account->changed_link)) {
+        list_append(&sched->limits.budgets.changed, &account->changed_link);
+    }
+}
+
+static void
 count(struct sched *sched, const struct allocation *allocation, int sign)
 {
     struct account_walk walk = walk_allocation(sched, allocation);
@@ -143,10 +155,36 @@ count(struct sched *sched, const struct allocation *allocation, int sign)
                 resource->held += sign * widen(charge->amount);
             }
         }
-        if (!list_is_linked(&account->changed_link)) {
-            list_append(&sched->limits.budgets.changed, &account->changed_link);
+        mark_account_changed(sched, account);
+    }
+}
+
+static void
+count_all(struct sched *sched, int sign)
+{
+    TABLE_FOR_EACH (const struct queue, queue, &sched->queues) {
+        VEC_FOR_EACH (allocation, &queue->allocations) {
+            count(sched, *allocation, sign);
         }
     }
+}
+
+static size_t
+recount(struct sched *sched)
+{
+    size_t n = 0;
+    count_all(sched, -1);
+    TABLE_FOR_EACH (struct budget_account, account, &sched->limits.budgets.accounts) {
+        VEC_FOR_EACH (resource, &account->resources) {
+            if (resource->held) {
+                resource->held = 0;
+                mark_account_changed(sched, account);
+                n++;
+            }
+        }
+    }
+    count_all(sched, 1);
+    return n;
 }
 
 static bool
@@ -179,5 +217,8 @@ budgets_would_demote(const struct sched *sched, const struct sched_entry *entry,
            demotes(walk_entry(sched, entry_queue(entry), entry), charges, USEC_NEVER);
 }
 
-const struct limit budget_limit = {
-    .key = key, .allows_pair = allows_pair, .is_steady = is_steady, .count = count};
+const struct limit budget_limit = {.key = key,
+                                   .allows_pair = allows_pair,
+                                   .is_steady = is_steady,
+                                   .count = count,
+                                   .recount = recount};

@@ -266,6 +266,16 @@ limits_count(struct sched *sched, const struct allocation *allocation, int sign)
     }
 }
 
+size_t
+limits_recount(struct sched *sched)
+{
+    size_t n = 0;
+    VEC_FOR_EACH (row, &sched->limits.rows) {
+        n += row->limit->recount ? row->limit->recount(sched) : 0;
+    }
+    return n;
+}
+
 bool
 limits_are_passed(const struct sched *sched, const struct allocation *allocation)
 {

@@ -38,6 +38,10 @@ struct limit {
      * policies, is an end and then a beginning. */
     void (*count)(struct sched *sched, const struct allocation *allocation, int sign);
 
+    /* Counts again what 'count' has summed, and returns how many figures that repaired.  It wakes
+     * nothing and forgets no answer, since a repair is followed by a refresh. */
+    size_t (*recount)(struct sched *sched);
+
     /* Whether an admission, which has been counted, is among those that pass the limit. */
     bool (*is_passed)(const struct sched *sched, const struct allocation *allocation);
 
@@ -116,6 +120,8 @@ int32_t limits_most_pods(const struct sched *sched, const struct sched_entry *en
 
 /* Charges an admission or a claim to every limit ('sign' 1), or releases it (-1). */
 void limits_count(struct sched *sched, const struct allocation *allocation, int sign);
+
+size_t limits_recount(struct sched *sched);
 
 bool limits_are_passed(const struct sched *sched, const struct allocation *allocation);
 

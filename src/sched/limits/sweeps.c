@@ -6,6 +6,7 @@
 
 /* A sweep that has an admission or a claim.  Their allocations keep its name alive. */
 struct sweep {
+    atom_t namespace, name;
     int32_t n_running, n_claims; /* Claims count in both. */
 
     /* A release wakes its own tree, but a sweep may have workloads in others. */
@@ -43,27 +44,73 @@ check(struct sched *sched, const struct sched_entry *entry, struct wait_reason *
     return false;
 }
 
-static void
-count(struct sched *sched, const struct allocation *allocation, int sign)
+/* Returns the allocation's sweep, or NULL if it has none. */
+static struct sweep *
+add(struct sched *sched, const struct allocation *allocation, int sign)
 {
     atom_t namespace = allocation->entry->workload.namespace, name = allocation->sweep;
     if (!name) {
-        return;
+        return NULL;
     }
     struct sweep *sweep = table_find(&sched->limits.sweeps, namespace, name);
     if (!sweep) {
         table_put(&sched->limits.sweeps, namespace, name, sweep = xcalloc(1, sizeof *sweep));
+        sweep->namespace = namespace;
+        sweep->name = name;
     }
     sweep->n_running += sign;
     sweep->n_claims += allocation->is_claim ? sign : 0;
+    return sweep;
+}
+
+static void
+drop_if_empty(struct sched *sched, struct sweep *sweep)
+{
+    if (!sweep->n_running) {
+        free(table_remove(&sched->limits.sweeps, sweep->namespace, sweep->name));
+    }
+}
+
+static void
+count(struct sched *sched, const struct allocation *allocation, int sign)
+{
+    struct sweep *sweep = add(sched, allocation, sign);
+    if (!sweep) {
+        return;
+    }
     if (sign < 0 && sweep->refused_in &&
         (sweep->refused_in_several || sweep->refused_in != allocation->queue->node.tree)) {
-        *sweep = (struct sweep){.n_running = sweep->n_running, .n_claims = sweep->n_claims};
+        sweep->refused_in = NULL;
+        sweep->refused_in_several = false;
         trees_wake(sched);
     }
-    if (!sweep->n_running) {
-        free(table_remove(&sched->limits.sweeps, namespace, name));
+    drop_if_empty(sched, sweep);
+}
+
+static void
+add_all(struct sched *sched, int sign)
+{
+    TABLE_FOR_EACH (const struct queue, queue, &sched->queues) {
+        VEC_FOR_EACH (allocation, &queue->allocations) {
+            add(sched, *allocation, sign);
+        }
     }
+}
+
+static size_t
+recount(struct sched *sched)
+{
+    size_t n = 0;
+    add_all(sched, -1);
+    TABLE_FOR_EACH (struct sweep, sweep, &sched->limits.sweeps) {
+        n += sweep->n_running || sweep->n_claims;
+        sweep->n_running = sweep->n_claims = 0;
+    }
+    add_all(sched, 1);
+    TABLE_FOR_EACH (struct sweep, sweep, &sched->limits.sweeps) {
+        drop_if_empty(sched, sweep);
+    }
+    return n;
 }
 
 static bool
@@ -77,4 +124,4 @@ is_passed(const struct sched *sched, const struct allocation *allocation)
 }
 
 const struct limit sweep_limit = {
-    .key = key, .check = check, .count = count, .is_passed = is_passed};
+    .key = key, .check = check, .count = count, .recount = recount, .is_passed = is_passed};

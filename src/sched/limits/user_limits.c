@@ -9,8 +9,9 @@
 static uint64_t
 key(const struct sched *sched UNUSED, const struct queue *queue, const struct sched_entry *entry)
 {
-    /* Users are told apart under every policy, since perUser.pending is counted by shape. */
-    return queue->limits.policies[POLICY_QUEUE_POLICY].n ? user_key(entry) : 0;
+    /* Users are told apart under every policy, since perUser.pending is counted by shape.  The
+     * unknown user has a key too. */
+    return queue->limits.policies[POLICY_QUEUE_POLICY].n ? (uintptr_t) entry->workload.user + 1 : 0;
 }
 
 static wide_t
@@ -91,6 +92,16 @@ tell_asking_queues(struct sched *sched, struct user_usage *usage)
 }
 
 static void
+usage_add(struct user_usage *usage, const struct allocation *allocation, int sign)
+{
+    const struct user_limits *limits = usage->limits;
+    usage->n_running += sign;
+    for (size_t i = 0; i < limits->resources.n; i++) {
+        usage->resources[i].held += sign * charged(allocation, limits->resources.items[i].resource);
+    }
+}
+
+static void
 count(struct sched *sched, const struct allocation *allocation, int sign)
 {
     QUEUE_POLICIES_FOR_EACH (policy, allocation->queue) {
@@ -98,10 +109,9 @@ count(struct sched *sched, const struct allocation *allocation, int sign)
         const struct user_limits *limits = usage->limits;
         bool changes_answers =
             is_at_limit(limits, usage->n_running) != is_at_limit(limits, usage->n_running + sign);
-        usage->n_running += sign;
+        usage_add(usage, allocation, sign);
         for (size_t i = 0; i < limits->resources.n; i++) {
-            struct user_resource *resource = &usage->resources[i];
-            resource->held += sign * charged(allocation, limits->resources.items[i].resource);
+            const struct user_resource *resource = &usage->resources[i];
             wide_t room = limits->resources.items[i].value - resource->held;
             changes_answers |= (resource->most_allowed && resource->most_allowed > room) ||
                                (resource->least_refused && resource->least_refused <= room);
@@ -110,6 +120,35 @@ count(struct sched *sched, const struct allocation *allocation, int sign)
             tell_asking_queues(sched, usage);
         }
     }
+}
+
+static void
+add_all(struct sched *sched, int sign)
+{
+    TABLE_FOR_EACH (const struct queue, queue, &sched->queues) {
+        QUEUE_POLICIES_FOR_EACH (policy, queue) {
+            VEC_FOR_EACH (allocation, &queue->allocations) {
+                usage_add(usage_get(sched, policy, (*allocation)->user), *allocation, sign);
+            }
+        }
+    }
+}
+
+static size_t
+recount(struct sched *sched)
+{
+    size_t n = 0;
+    add_all(sched, -1);
+    TABLE_FOR_EACH (struct user_usage, usage, &sched->limits.users) {
+        n += usage->n_running != 0;
+        usage->n_running = 0;
+        for (size_t i = 0; i < usage->limits->resources.n; i++) {
+            n += usage->resources[i].held != 0;
+            usage->resources[i].held = 0;
+        }
+    }
+    add_all(sched, 1);
+    return n;
 }
 
 /* The workload's claim, if that is counted under 'policy'. */
@@ -226,4 +265,5 @@ const struct limit user_limit = {.key = key,
                                  .is_steady = is_steady,
                                  .most_pods = most_pods,
                                  .count = count,
+                                 .recount = recount,
                                  .is_passed = is_passed};

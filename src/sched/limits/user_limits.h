@@ -29,10 +29,3 @@ struct user_usage {
 
 /* Call this before the policies change.  No allocation may be counted. */
 void user_limits_unlink(struct sched *sched);
-
-/* The key of a limit that tells users apart.  It is not 0 for the unknown user either. */
-static inline uint64_t
-user_key(const struct sched_entry *entry)
-{
-    return (uintptr_t) entry->workload.user + 1;
-}

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "sched/objects.h"
+#include "sched/queue/shape_groups.h"
 #include "sched/quota/ledger.h"
 #include "sched/quota/quota_request.h"
 #include "sched/quota/share.h"
@@ -158,9 +159,14 @@ inventory_is_inadmissible(const struct sched_entry *entry)
         return true;
     }
     const struct queue *queue = shape_queue(shape);
-    return queue->inactive_reason || shape->request->inadmissible ||
-           (shape_is_parked(shape, queue) && shape->state == SHAPE_READY &&
-            !queue->spec->strict_fifo);
+    if (queue->inactive_reason || shape->request->inadmissible) {
+        return true;
+    }
+    /* A new shape unparks its group, and if a limit passes over it, the others stay untried. */
+    bool all_passed = shape->group && queue_groups_shapes(queue) &&
+                      queue->pending.n_passed == queue->pending.shapes.n;
+    return (shape_is_parked(shape, queue) || all_passed) && shape->state == SHAPE_READY &&
+           !queue->spec->strict_fifo;
 }
 
 /* Pod sets that could use the same pair add up. */

@@ -60,8 +60,10 @@ static void
 begin_object(struct buf *text, enum policy_kind kind, const struct plain_policy *policy,
              usec_t created)
 {
-    buf_printf(text, "{kind: %s, metadata: {name: %s, creationTimestamp: '%s'}, ",
-               policy_kind_names[kind], policy->name, usec_format(created).text);
+    /* The UID tells a policy from a deleted one of the same name. */
+    buf_printf(text,
+               "{kind: %s, metadata: {name: %s, uid: u%" PRId64 ", creationTimestamp: '%s'}, ",
+               policy_kind_names[kind], policy->name, created, usec_format(created).text);
     buf_printf(text, "spec: {target: {kind: %s, name: '%s'", target_kind_names[policy->target_kind],
                policy->target);
     if (policy->namespace) {

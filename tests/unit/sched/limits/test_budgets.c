@@ -129,6 +129,22 @@ TEST(a_demoted_job_is_the_first_victim_and_preempts_nobody)
     EXPECT_RUNNING("earlier demoted behind");
 }
 
+TEST(an_edit_of_a_users_budget_is_reported_for_all_jobs_that_it_holds)
+{
+    script_queue("q", "f gpu=1", "");
+    set_budget("target: {kind: User, name: ana}, hours: {gpu: 1}");
+    script_submit("first", "q", 0, "gpu: 1", "user: ana");
+    script_submit("second", "q", 0, "gpu: 1", "user: ana");
+    struct test_job *last = script_submit("last", "q", 0, "gpu: 1", "user: ana");
+    script_settle();
+    wait_until("2027-01-15T10:00:00Z");
+    int n_waits = last->n_waits;
+    set_budget("target: {kind: User, name: ana}, hours: {gpu: 1}, whenSpent: Demote");
+    script_settle();
+    EXPECT_WHY("last", "only on quota that nobody else wants");
+    assert_int_equal(last->n_waits, n_waits + 1);
+}
+
 int
 main(void)
 {
@@ -139,6 +155,7 @@ main(void)
         HARNESS_TEST(a_users_budget_follows_them_to_every_queue),
         HARNESS_TEST(a_demoted_job_leaves_what_another_waits_for),
         HARNESS_TEST(a_demoted_job_is_the_first_victim_and_preempts_nobody),
+        HARNESS_TEST(an_edit_of_a_users_budget_is_reported_for_all_jobs_that_it_holds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

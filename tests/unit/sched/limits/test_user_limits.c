@@ -1,4 +1,5 @@
 /* A QueuePolicy's perUser, and usher/sweep-limit. */
+#include "sched/limits/limit_table.h"
 #include "unit/model/sample.h"
 #include "unit/sched/script.h"
 
@@ -140,6 +141,23 @@ TEST(a_sweep_is_limited_across_unrelated_queues)
     EXPECT_RUNNING("a1 a2 a3");
 }
 
+/* The job is released from the limits as a bug might do it, while it still holds its quota. */
+TEST(a_recount_repairs_users_sweeps_and_budgets)
+{
+    script_queue("q", "f cpu=9", "");
+    set_policy("p", "ClusterQueue", "q", "perUser: {running: 1, resources: {cpu: 5}}");
+    script_apply("{kind: Budget, metadata: {name: b},"
+                 " spec: {target: {kind: User, name: a}, hours: {cpu: 10}}}");
+    run("a1", "q", 0, "cpu: 1", "sweep: s, sweepLimit: 1");
+    limits_count(the_harness->sched, harness_job(the_harness, "a1")->entry->allocation, -1);
+
+    /* The user's jobs and CPUs, the sweep, the Budget, and the jobs that are not ready. */
+    assert_int_equal(sched_recount(the_harness->sched), 5);
+    run("a2", "q", 0, "cpu: 1", "");
+    run("b1", "q", 0, "cpu: 1", "sweep: s, sweepLimit: 1");
+    EXPECT_RUNNING("a1");
+}
+
 int
 main(void)
 {
@@ -152,6 +170,7 @@ main(void)
         HARNESS_TEST(two_jobs_do_not_both_preempt_for_a_users_last_place),
         HARNESS_TEST(a_policy_without_its_target_says_so_and_does_nothing),
         HARNESS_TEST(a_sweep_is_limited_across_unrelated_queues),
+        HARNESS_TEST(a_recount_repairs_users_sweeps_and_budgets),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
