@@ -25,7 +25,7 @@ spec:
     - {name: In Force, type: string, jsonPath: '.status.conditions[?(@.type=="Active")].status'}
     - {name: Status, type: string, priority: 1, jsonPath: '.status.conditions[?(@.type=="Active")].reason'}
     - {name: Phase, type: string, jsonPath: .status.phase}
-    - {name: Start, type: string, jsonPath: .spec.start}
+    - {name: Start, type: string, jsonPath: .status.start}
     - {name: End, type: string, jsonPath: .status.end}
     - {name: In The Way, type: integer, jsonPath: .status.inTheWayCount}
     - {name: Resources, type: string, priority: 1, jsonPath: .spec.resources}
@@ -123,8 +123,12 @@ spec:
                 description: Where the present time is, against start and end.
                 type: string
                 enum: [Upcoming, Begun, Ended]
+              start:
+                description: The start, in UTC.
+                type: string
+                format: date-time
               end:
-                description: The start plus the duration.
+                description: The start plus the duration, in UTC.
                 type: string
                 format: date-time
               inTheWay:

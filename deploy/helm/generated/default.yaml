@@ -2766,7 +2766,7 @@ spec:
     - jsonPath: .status.phase
       name: Phase
       type: string
-    - jsonPath: .spec.start
+    - jsonPath: .status.start
       name: Start
       type: string
     - jsonPath: .status.end
@@ -2932,7 +2932,7 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               end:
-                description: The start plus the duration.
+                description: The start plus the duration, in UTC.
                 format: date-time
                 type: string
               inTheWay:
@@ -2962,6 +2962,10 @@ spec:
                 - Upcoming
                 - Begun
                 - Ended
+                type: string
+              start:
+                description: The start, in UTC.
+                format: date-time
                 type: string
             type: object
         required:

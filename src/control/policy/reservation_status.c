@@ -30,6 +30,7 @@ reservation_status_plan(struct status_diff *diff, struct sched *sched,
     enum reservation_phase phase = reservation_phase(reservation, now);
     bool valid = !reservation->policy.meta.error;
     status_diff_want(diff, "phase", json_add_string(NULL, NULL, valid ? phases[phase] : NULL));
+    status_diff_want(diff, "start", valid ? json_add_time(NULL, NULL, reservation->start) : NULL);
     status_diff_want(diff, "end", valid ? json_add_time(NULL, NULL, reservation->end) : NULL);
 
     struct reservation_status status = {0};

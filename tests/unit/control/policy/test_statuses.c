@@ -129,7 +129,8 @@ static const struct table_case cases[] = {
      {RUNNING_JOB,
       POLICY("reservations/r", OF_QUEUE ", start: '2023-11-14T23:23:20+01:00', duration: 90m"),
       RUN(2),
-      STATUS_IS("reservations/r", "phase: Upcoming, end: '2023-11-14T23:53:20Z', inTheWayCount: 1,"
+      STATUS_IS("reservations/r", "phase: Upcoming, start: '2023-11-14T22:23:20Z',"
+                                  " end: '2023-11-14T23:53:20Z', inTheWayCount: 1,"
                                   " inTheWay: [{namespace: ns, name: j, kind: Job}]"),
       COUNTING, RUN(580), WRITES("reservations", 0, 0), RUN(20),
       STATUS_IS("reservations/r", "phase: Begun, inTheWayCount: 1"),
