@@ -109,11 +109,12 @@ class Sandbox:
         daemon.wait_until(lambda: answers(daemon.health, READINESS_PROBE), "ready")
         return daemon
 
-    def submit(self, cpu=1, **spec):
+    def submit(self, cpu=1, name=None, annotations=None, **spec):
         pod = {"restartPolicy": "Never", "containers": [container({"cpu": cpu})]}
         spec |= {"suspend": True, "template": {"spec": pod}}
-        metadata = {"labels": {QUEUE: "main"}}
-        return self.api.create(Job(f"job{next(serial)}", self.name, metadata=metadata, spec=spec))
+        metadata = {"labels": {QUEUE: "main"}, "annotations": annotations or {}}
+        name = name or f"job{next(serial)}"
+        return self.api.create(Job(name, self.name, metadata=metadata, spec=spec))
 
     def report(self, job, kind, holds=True):
         """Sets the job's only condition, as its controller would."""

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from tests.cluster.api import is_true
-from tests.cluster.kinds import Budget, ClusterQueue, Definition, Event, Pod, QueuePolicy
+from tests.cluster.kinds import Budget, ClusterQueue, Definition, Event, Pod, QueuePolicy, Workload
 from tests.cluster.nodes import timestamp
 from tests.cluster.wait import wait_for, wait_for_value
 
@@ -133,16 +133,41 @@ def test_a_demoted_team_uses_idle_quota_and_gives_it_up_first(team):
     team.running_pods("ordinary")
 
 
-def test_spending_survives_a_kill_and_a_change_of_leader_with_a_crd_that_came_later(sandbox):
+def complete(api, job):
+    now = timestamp()
+    conditions = [
+        {"type": kind, "status": "True", "lastTransitionTime": now}
+        for kind in ("SuccessCriteriaMet", "Complete")
+    ]
+    ended = {"startTime": now, "completionTime": now, "succeeded": 1, "conditions": conditions}
+    api.patch(job, {"status": ended}, "status")
+
+
+def annotated_workload(sandbox, job, key):
+    """Waits until the job's Workload has this annotation, and returns it."""
+
+    def find():
+        selector = f"kueue.x-k8s.io/job-uid={job['metadata']['uid']}"
+        found = sandbox.api.items(Workload, sandbox.name, labelSelector=selector)
+        return next(
+            (each for each in found if key in each["metadata"].get("annotations", {})), None
+        )
+
+    return wait_for(find, f"{key} on the Workload")
+
+
+def test_spending_met_dependencies_and_top_survive_a_kill_and_a_change_of_leader(sandbox):
+    """The CRD of Budgets is installed after the start, and removed at the end."""
     api, settings = sandbox.api, {"leaderElection": LONG_LEASE}
     definition = api.get(Definition("budgets.policy.usher"))
     api.delete(definition)
     wait_for(lambda: not api.find(definition), "the CRD to go")
     first = sandbox.start(settings=settings)
     before_start = time.time()
-    job = sandbox.submit(10)
-    sandbox.expect_running(job)
+    job, prep = sandbox.submit(10), sandbox.submit("1m", "prep")
+    sandbox.expect_running(job, prep)
     after_start = time.time()
+    complete(api, prep)
 
     api.create(Definition("budgets.policy.usher", spec=definition["spec"]))
     wait_for(lambda: is_true(api.get(definition), "Established"), "the CRD to be served")
@@ -152,20 +177,23 @@ def test_spending_survives_a_kill_and_a_change_of_leader_with_a_crd_that_came_la
     wait_for(lambda: "BudgetSpent" in warnings(api, spending), "the Budget to run out")
     spent_at, sent = status(api, spending)["spentAt"], warnings(api, spending)
 
+    # Only one of these fits.  The later starts only if both its dependency and its place are kept.
+    earlier, later = sandbox.submit(60), sandbox.submit(60, annotations={"usher/after": "prep"})
+    workload = annotated_workload(sandbox, later, "usher/met")
+    request = {"usher/top": f"{timestamp()} {workload['metadata']['uid']}"}
+    api.patch(workload, {"metadata": {"annotations": request}})
+    annotated_workload(sandbox, later, "usher/place")
+
     first.kill()
+    api.delete(prep)
+    sandbox.submit(1, "prep", {"usher/hold": "true"})
     held = sandbox.submit(1)
     second = sandbox.start(settings=settings)
     expect_log(second, '"msg":"admitting"')
     standby = sandbox.start(settings=settings)
     before_end = time.time()
     second.kill()
-    now = timestamp()
-    conditions = [
-        {"type": kind, "status": "True", "lastTransitionTime": now}
-        for kind in ("SuccessCriteriaMet", "Complete")
-    ]
-    ended = {"startTime": now, "completionTime": now, "succeeded": 1, "conditions": conditions}
-    api.patch(job, {"status": ended}, "status")
+    complete(api, job)
     expect_log(standby, '"msg":"admitting"')
     wait_for(
         lambda: status(api, ClusterQueue(sandbox.name))["reservingWorkloads"] == 0, "the release"
@@ -180,4 +208,5 @@ def test_spending_survives_a_kill_and_a_change_of_leader_with_a_crd_that_came_la
     assert not sandbox.runs(held)
 
     api.delete(definition)
-    sandbox.expect_running(held)
+    sandbox.expect_running(held, later)
+    assert not sandbox.runs(earlier)
