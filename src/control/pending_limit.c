@@ -21,7 +21,7 @@ struct arrival {
     const struct store *store;
     atom_t name;
     usec_t queued_at;
-    bool is_update;
+    bool is_update, is_resume;
 
     atom_t uid;      /* The object's, once the watch has brought it. */
     atom_t workload; /* The name of its Workload, if that is no job's or plain Pod's. */
@@ -135,6 +135,7 @@ arrival_create(const struct cache *cache, const struct submission *submission, u
         rc_atom(arrival, str_nonempty(json_string(submission->object, "metadata.name")));
     arrival->queued_at = submission->queued_at;
     arrival->is_update = submission->is_update;
+    arrival->is_resume = submission->is_resume;
     arrival->workload = arrival->store == cache->workloads
                             ? arrival->name
                             : rc_atom(arrival, submission->pod_group);
@@ -167,7 +168,8 @@ has_arrived(const struct pod_groups *groups, const struct arrival *arrival)
     if (record && record->entry) {
         return sched_workload(record->entry)->local_queue == arrival->local_queue;
     }
-    return record && !list_is_linked(&record->work_link) &&
+    /* A resumed job's Workload stays inactive until the leader has written it. */
+    return record && !arrival->is_resume && !list_is_linked(&record->work_link) &&
            (record->workload || !arrival->workload);
 }
 
@@ -252,7 +254,8 @@ policy_allows(const struct pending_limit *limit, const struct policy *policy,
         buf_printf(refusal, "; this would add %d", arrival->n_workloads);
     }
     if (arrival->n_workloads <= most) {
-        buf_add_string(refusal, "; submit it again when some have started, or delete some");
+        buf_printf(refusal, "; %s when some have started, or delete some",
+                   arrival->is_resume ? "resume it" : "submit it again");
     }
     return false;
 }
@@ -280,13 +283,13 @@ pending_limit_allow(struct pending_limit *limit, const struct submission *submis
                     struct buf *refusal)
 {
     const struct pod_groups *groups = limit->groups;
+    prune(limit, now); /* Also for a move out of a target, which would hide that the job arrived. */
     policy_vec policies = {0};
     policies_over(groups, atom_find(submission->namespace), atom_find(submission->local_queue),
                   &policies);
     if (!policies.n) {
         return true;
     }
-    prune(limit, now);
     struct arrival *arrival = arrival_create(groups->cache, submission, now);
     struct arrival *earlier = find_earlier(limit, arrival, submission->object);
     bool is_counted = (earlier && earlier->local_queue == arrival->local_queue) ||

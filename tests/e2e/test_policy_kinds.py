@@ -99,7 +99,7 @@ def test_kubectl_get_and_explain_show_each_kind(plane, team):
     assert shown.items() >= (common | {"RUNNING/USER": "20", "MAX PRIORITY": "100"}).items()
 
     shown = row(enforce(team, Reservation, **WINDOW))
-    times = {"PHASE": "Upcoming", "START": WINDOW["start"], "END": "2099-01-06T20:00:00Z"}
+    times = {"PHASE": "Upcoming", "START": "2099-01-05T08:00:00Z", "END": "2099-01-06T20:00:00Z"}
     assert shown.items() >= (common | times).items()
 
     budget = enforce(team, Budget, hours={"cpu": 12.5})
@@ -185,7 +185,7 @@ def test_only_what_adds_a_waiting_workload_is_refused(new_team, running_operator
     team = new_team(AnyKindTeam)
     main = team.queue({"cpu": 2})
     team.queue({"cpu": 0}, "other")
-    enforce(team, QueuePolicy, perUser={"pending": 1})
+    policy = enforce(team, QueuePolicy, perUser={"pending": 1})
     team.api.patch(main, {"spec": {"stopPolicy": "Hold"}})
     team.expect_verdict(main, "Active", "False", "Stopped")
     team.submit_object(team.job_of(JobSet, "set"))
@@ -199,10 +199,22 @@ def test_only_what_adds_a_waiting_workload_is_refused(new_team, running_operator
     bare = Workload("bare", team.name, spec={"queueName": "main", "podSets": pod_sets})
     assert not is_allowed(team.api, bare)
     team.submit("held", annotations={"usher/hold": "true"})
+    resume = Job("held", team.name), {"metadata": {"annotations": {"usher/hold": None}}}
+    with pytest.raises(ApiError, match=rf"usher/hold.*{FULL}.*resume it when"):
+        team.api.patch(*resume)
+
+    def set_limit(pending):
+        edited = team.api.patch(policy, {"spec": {"perUser": {"pending": pending}}})
+        wait_for_value(
+            lambda: team.api.get(policy)["status"]["conditions"][0]["observedGeneration"],
+            edited["metadata"]["generation"],
+        )
 
     # The JobSet's Jobs and pods are made while its user is at the limit again.
-    team.api.patch(Job("held", team.name), {"metadata": {"annotations": {"usher/hold": None}}})
+    set_limit(2)
+    team.api.patch(*resume)
     team.expect(held=WAITING)
+    set_limit(1)
     team.api.patch(main, {"spec": {"stopPolicy": "None"}})
     team.running_pods("set", 2)
 

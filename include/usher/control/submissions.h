@@ -9,12 +9,13 @@ struct submission {
     const char *request; /* The UID of the admission request. */
     const cJSON *object;
     const char *namespace, *local_queue;
-    const char *old_local_queue; /* For a move.  NULL if the object is new or was in no queue. */
+    const char *old_local_queue; /* For a move.  NULL if the object did not wait before. */
     const char *user;            /* Or NULL. */
     const char *pod_group;       /* Or NULL. */
     usec_t queued_at;            /* The usher/queued-at that will be stored, or 0. */
     int32_t n_workloads;
     bool is_update;
+    bool is_resume;  /* The update lifts usher/hold. */
     bool is_dry_run; /* No workload comes of this request itself. */
 };
 

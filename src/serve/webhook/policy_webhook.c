@@ -61,6 +61,13 @@ has_finished(const struct job_webhook *hook, const cJSON *object)
     return finished;
 }
 
+static bool
+means_hold(const char *annotation)
+{
+    bool held;
+    return meta_parse_bool(annotation, &held) && held;
+}
+
 /* Leaves 'n_workloads' at 0 if the object adds no waiting workload. */
 static void
 describe_job(const struct job_webhook *hook, const struct review *review,
@@ -68,12 +75,13 @@ describe_job(const struct job_webhook *hook, const struct review *review,
 {
     const struct job_kind *serving = serving_kind_of(review->object);
     submission->local_queue = review_label(review, LABEL_QUEUE_NAME);
-    submission->old_local_queue = meta_label(review->old, LABEL_QUEUE_NAME);
+    submission->is_resume = means_hold(meta_annotation(review->old, ANNOTATION_HOLD));
+    submission->old_local_queue =
+        submission->is_resume ? NULL : meta_label(review->old, LABEL_QUEUE_NAME);
 
     /* The pods of a StatefulSet or a LeaderWorkerSet name a prebuilt Workload too. */
-    bool held;
     if (str_equal(submission->local_queue, submission->old_local_queue) ||
-        (meta_parse_bool(review_annotation(review, ANNOTATION_HOLD), &held) && held) ||
+        means_hold(review_annotation(review, ANNOTATION_HOLD)) ||
         annotation_or_label(review, LABEL_PREBUILT_WORKLOAD) ||
         !job_webhook_manages_namespace(hook, review->namespace) ||
         (review->old && has_finished(hook, review->old))) {
@@ -112,9 +120,11 @@ policy_webhook_limit_pending(void *aux, struct review *review)
     if (submission.n_workloads && !review->errors.list.n &&
         !str_equal(submission.local_queue, submission.old_local_queue) &&
         !control_allow_submission(hook->control, &submission, &refusal)) {
-        struct field queue = is_workload ? field_get(&review->root, "spec.queueName")
-                                         : FIELD_LABEL(&review->root, LABEL_QUEUE_NAME);
-        field_fail(&queue, FIELD_FORBIDDEN, "%s", buf_string(&refusal));
+        struct field cause = is_workload ? field_get(&review->root, "spec.queueName")
+                             : submission.is_resume
+                                 ? FIELD_ANNOTATION(&review->root, ANNOTATION_HOLD)
+                                 : FIELD_LABEL(&review->root, LABEL_QUEUE_NAME);
+        field_fail(&cause, FIELD_FORBIDDEN, "%s", buf_string(&refusal));
         /* One of the user's jobs may have just started or been deleted. */
         review->needs_recheck = true;
     }

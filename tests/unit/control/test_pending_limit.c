@@ -218,6 +218,31 @@ TEST(only_a_move_from_outside_the_target_needs_a_place)
     close_cluster();
 }
 
+TEST(a_resumed_job_counts_once_from_its_review_on)
+{
+    open_limited();
+    struct submission held = pod("a"), resumed = pod("a");
+    set_text((cJSON *) held.object, "metadata.annotations", ANNOTATION_HOLD, xstrdup("true"));
+    store(held, "a");
+    settle();
+    assert_int_equal(room("ann"), LIMIT);
+
+    resumed.is_update = resumed.is_resume = true;
+    assert_true(allows(resumed));
+    patch_object(find("pods", "a"), KUBE_MERGE_PATCH,
+                 sample("{metadata: {annotations: {" ANNOTATION_HOLD ": null}}}"));
+    for (int round = 0; round < 10; round++) {
+        VEC_FOR_EACH (informer, &informers) {
+            watch_until(*informer, journal.n);
+        }
+        turn();
+        assert_int_equal(room("ann"), LIMIT - 1);
+    }
+    settle();
+    assert_int_equal(room("ann"), LIMIT - 1);
+    close_cluster();
+}
+
 TEST(a_standby_counts_what_others_let_in)
 {
     open_limited();
@@ -244,6 +269,7 @@ main(void)
         SAMPLE_TEST(a_name_that_is_taken_takes_no_place),
         SAMPLE_TEST(a_group_takes_one_place_and_is_let_in_whole),
         SAMPLE_TEST(only_a_move_from_outside_the_target_needs_a_place),
+        SAMPLE_TEST(a_resumed_job_counts_once_from_its_review_on),
         SAMPLE_TEST(a_standby_counts_what_others_let_in),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
