@@ -100,8 +100,8 @@ policy_wait_is_final(struct sched *sched, const struct sched_entry *entry, void 
             return false;
         }
         *estimate = (struct estimate){
-            .state = ESTIMATE_NEVER,
-            .message = rc_printf(owner, "Budget %s is spent, and has no period", refusal.name),
+            .message = rc_printf(owner, "It waits for Budget %s, which has no period, to be raised",
+                                 refusal.name),
         };
         return true;
     }

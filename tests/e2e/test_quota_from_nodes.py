@@ -1,6 +1,9 @@
 """A rack is down, and quota still promises it."""
 
+import subprocess
+
 import pytest
+import yaml
 
 from tests.cluster.api import ApiError, condition
 from tests.cluster.kinds import ResourceFlavor
@@ -67,6 +70,18 @@ def test_without_it_queues_says_that_the_quota_exceeds_the_nodes(team, nodes, us
         f"Warning: flavor {team.flavor()} has quota for 8 {GPU},"
         " but its ready, schedulable nodes hold 4.\n"
     )
+
+
+def test_an_export_has_the_nodes(plane, binary, team, racks, tmp_path):
+    follow_nodes(team, "true")
+    command = [binary.resolve(), "export", f"--kubeconfig={plane.kubeconfig}", "-n", team.name]
+    subprocess.run([*command, "--queues=q.yaml", "--trace=t.csv"], cwd=tmp_path, check=True)
+    saved = {
+        each["metadata"]["name"]: each
+        for each in yaml.safe_load_all((tmp_path / "q.yaml").read_text())
+    }
+    assert saved[team.flavor()]["metadata"]["annotations"] == {FROM_NODES: "true"}
+    assert [saved[name]["status"]["allocatable"][GPU] for name in racks[0]] == ["4", "4"]
 
 
 def test_the_annotation_must_be_true_or_false(team):

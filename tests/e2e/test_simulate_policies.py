@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.cluster.kinds import Node, ResourceFlavor
+
 from .simulation import queues
 from .team import group
 
@@ -53,6 +55,13 @@ def test_every_format_has_users_that_a_policy_can_name(simulate, trace, user):
     exceptions = [{"users": [user], "perUser": {"running": 1}}]
     summary = simulate(trace, objects=with_policy("QueuePolicy", exceptions=exceptions))
     assert [(each["name"], each["maxWaitSeconds"]) for each in summary["users"]] == [(user, 9)]
+
+
+@pytest.mark.parametrize("user", ["", "ana"])
+def test_a_note_says_when_a_limit_per_user_meets_a_trace_without_users(simulate, user):
+    limited = with_policy("QueuePolicy", perUser={"running": 1})
+    simulate(f"submit,runtime,cpu,user\n0,9,1,\n0,9,1,{user}\n", objects=limited)
+    assert ("QueuePolicy p limits all its jobs as those of one" in simulate.notes) == (not user)
 
 
 def test_the_table_has_the_twenty_users_who_wait_longest_as_plain_text(simulate):
@@ -246,3 +255,14 @@ def test_a_budget_with_no_period_counts_from_its_creation(simulate):
     assert summary["budgets"][0]["periods"] == [
         {"start": "2024-01-01T04:00:00Z", "resource": "cpu", "hours": 9, "spent": 4}
     ]
+
+
+@pytest.mark.parametrize(("nodes", "quota", "wait"), [(0, 4, 100), (1, 2, 300), (4, 8, 0)])
+def test_quota_follows_the_files_nodes_if_it_has_any(simulate, nodes, quota, wait):
+    flavor = ResourceFlavor("f", metadata={"annotations": {"usher/quota-from-nodes": "true"}})
+    items = [Node(f"n{i}", status={"allocatable": {"cpu": 2}}) for i in range(nodes)]
+    objects = [*queues(), flavor, {"apiVersion": "v1", "kind": "List", "items": items}]
+    summary = simulate("submit,runtime,cpu\n" + "0,100,2\n" * 4, objects=objects)
+    (cpu,) = summary["resources"]
+    assert (cpu["quota"], cpu["utilisation"], summary["maxWaitSeconds"]) == (quota, 1, wait)
+    assert ("its quota counts as written" in simulate.notes) == (nodes == 0)

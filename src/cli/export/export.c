@@ -72,7 +72,7 @@ struct exporter {
     struct buf queues;
     struct trace_writer *writer;
     cJSON *namespaces; /* The namespaces with a LocalQueue, as keys. */
-    bool has_topology;
+    bool needs_nodes;  /* A flavor has a topology, or its quota follows its nodes. */
 };
 
 static void
@@ -134,7 +134,10 @@ add_queue_object(struct exporter *exporter, const cJSON *object)
     if (namespace) {
         json_set(exporter->namespaces, namespace, json_add_bool(NULL, NULL, true));
     }
-    exporter->has_topology |= json_string(object, "spec.topologyName") != NULL;
+    const cJSON *annotations = json_get(object, "metadata.annotations");
+    exporter->needs_nodes |=
+        json_string(object, "spec.topologyName") ||
+        str_equal(json_member_string(annotations, ANNOTATION_QUOTA_FROM_NODES), "true");
     cJSON *copy = trim(resource, object);
     buf_separate(&exporter->queues, "---\n");
     yaml_print(copy, &exporter->queues);
@@ -177,7 +180,7 @@ static void
 read_cluster(struct exporter *exporter, usec_t since)
 {
     for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-        if (exporter->has_topology || !str_equal(kinds[i].resource.kind, "Node")) {
+        if (exporter->needs_nodes || !str_equal(kinds[i].resource.kind, "Node")) {
             read_kind(exporter, &kinds[i]);
         }
     }

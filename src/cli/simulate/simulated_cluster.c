@@ -6,13 +6,15 @@
 #include "usher/base/spell.h"
 #include "usher/base/yaml.h"
 #include "usher/model/convert.h"
+#include "usher/model/node_capacity.h"
 #include "usher/model/validate.h"
 #include "usher/model/validate_policy.h"
 
 struct cluster_loader {
     struct simulated_cluster *cluster;
     const char *path;
-    struct table namespaces, flavors;
+    struct table namespaces;
+    bool has_nodes;
     struct schemas *schemas; /* NULL until a policy needs them. */
     struct table policies;   /* Each policy's object in the file, by (NULL, policy). */
     const cJSON *original;   /* Of the object that is being loaded. */
@@ -20,12 +22,22 @@ struct cluster_loader {
 
 #define KEEP(loader, object) rc_adopt((loader)->cluster->objects, object)
 
+/* A file of manifests has no Nodes, and shares of no nodes would let nothing run. */
 static const void *
 load_flavor(struct cluster_loader *loader, cJSON *json)
 {
+    cJSON *annotations = json_edit(json, "metadata.annotations");
+    if (!loader->has_nodes &&
+        str_equal(json_member_string(annotations, ANNOTATION_QUOTA_FROM_NODES), "true")) {
+        json_remove(annotations, ANNOTATION_QUOTA_FROM_NODES);
+        buf_printf(&loader->cluster->notes,
+                   "%s:%d: ResourceFlavor %s has " ANNOTATION_QUOTA_FROM_NODES
+                   ", but the file has no Nodes, so its quota counts as written\n",
+                   loader->path, yaml_line(loader->original), json_string(json, "metadata.name"));
+    }
     const struct flavor *flavor = KEEP(loader, flavor_decode(json));
     sched_set_flavor(loader->cluster->sched, flavor->meta.name, flavor);
-    table_put(&loader->flavors, NULL, flavor->meta.name, flavor);
+    table_put(&loader->cluster->flavors, NULL, flavor->meta.name, flavor);
     return flavor;
 }
 
@@ -121,6 +133,7 @@ load_node(struct cluster_loader *loader, cJSON *json)
     }
     const struct node *node = KEEP(loader, node_decode(json));
     sched_set_node(loader->cluster->sched, node->meta.name, node);
+    table_put(&loader->cluster->nodes, NULL, node->meta.name, node);
     return node;
 }
 
@@ -226,13 +239,32 @@ load_object(struct cluster_loader *loader, const cJSON *object, const char *name
     }
 }
 
+/* What a List or an array of objects holds.  The result is no array for any other object. */
+static const cJSON *
+items_of(const cJSON *object)
+{
+    return json_is_array(object) ? object : json_member(object, "items");
+}
+
+static bool
+has_nodes(const cJSON *objects)
+{
+    JSON_FOR_EACH (object, objects) {
+        if (json_is_array(items_of(object)) ? has_nodes(items_of(object))
+                                            : str_equal(json_string(object, "kind"), "Node")) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static char *
 load_all(struct cluster_loader *loader, const cJSON *objects)
 {
     char *error = NULL;
     for (const cJSON *object = json_first(objects); object && !error; object = object->next) {
         const char *kind = json_string(object, "kind");
-        const cJSON *items = json_is_array(object) ? object : json_member(object, "items");
+        const cJSON *items = items_of(object);
         if (json_is_array(items)) {
             error = load_all(loader, items);
         } else if (!kind) {
@@ -262,7 +294,7 @@ check_policy(const struct cluster_loader *loader, const struct policy *policy)
     bool in_force = !sched_policy_problem(cluster->sched, policy, &problem);
     if (in_force) {
         struct policy_context context = {&cluster->cluster_queues, &cluster->cohorts,
-                                         &cluster->local_queues, &loader->flavors,
+                                         &cluster->local_queues, &cluster->flavors,
                                          .absence = "the file has no"};
         struct field_errors warnings = {0};
         policy_find_warnings(object, &context, &warnings);
@@ -307,13 +339,13 @@ simulated_cluster_load(const char *path, const struct config *config, char **err
     cluster->sched = sched_create(&config->sched, &nobody, NULL);
     cluster->objects = rc_new(0);
 
-    struct cluster_loader loader = {.cluster = cluster, .path = path};
+    struct cluster_loader loader = {
+        .cluster = cluster, .path = path, .has_nodes = has_nodes(documents)};
     *error = load_all(&loader, documents);
     if (!*error) {
         check_policies(&loader);
     }
     table_destroy(&loader.namespaces);
-    table_destroy(&loader.flavors);
     table_destroy(&loader.policies);
     schemas_destroy(loader.schemas);
     json_free(documents);
@@ -332,6 +364,8 @@ simulated_cluster_destroy(struct simulated_cluster *cluster)
 {
     if (cluster) {
         sched_destroy(cluster->sched);
+        table_destroy(&cluster->flavors);
+        table_destroy(&cluster->nodes);
         table_destroy(&cluster->cohorts);
         table_destroy(&cluster->cluster_queues);
         table_destroy(&cluster->local_queues);
@@ -342,6 +376,23 @@ simulated_cluster_destroy(struct simulated_cluster *cluster)
         rc_unref(cluster->objects);
         free(cluster);
     }
+}
+
+int64_t
+simulated_cluster_quota_from_nodes(const struct simulated_cluster *cluster, atom_t flavor_name,
+                                   atom_t resource)
+{
+    const struct flavor *flavor = table_find(&cluster->flavors, NULL, flavor_name);
+    if (!flavor || !flavor->quota_from_nodes) {
+        return -1;
+    }
+    struct node_capacity capacity = {0};
+    TABLE_FOR_EACH (const struct node, node, &cluster->nodes) {
+        node_capacity_add(&capacity, flavor, node);
+    }
+    int64_t amount = node_capacity_get(&capacity, &cluster->config->resources, resource);
+    VEC_DESTROY(&capacity.amounts);
+    return amount;
 }
 
 atom_t

@@ -82,6 +82,13 @@ count_pairs(struct usage_summary *usage)
     TABLE_FOR_EACH (const struct cohort, cohort, &cluster->cohorts) {
         count_quota(usage, &cohort->member);
     }
+    TABLE_FOR_EACH (struct flavor_usage, pair, &usage->pairs) {
+        int64_t in_force =
+            simulated_cluster_quota_from_nodes(cluster, pair->flavor, pair->resource);
+        if (pair->quota > 0 && in_force >= 0) {
+            pair->quota = (double) in_force;
+        }
+    }
     VEC_FOR_EACH (run, &usage->replay->runs) {
         VEC_FOR_EACH (assignment, &run->admission->assignments) {
             VEC_FOR_EACH (grant, &assignment->grants) {

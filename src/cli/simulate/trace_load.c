@@ -106,6 +106,35 @@ place_in_calendar(struct trace *trace)
     }
 }
 
+static bool
+limits_users(const struct policy *policy)
+{
+    if (policy->kind != POLICY_QUEUE_POLICY) {
+        return false;
+    }
+    const struct user_limits *limits = queue_policy_limits((const void *) policy, NULL);
+    return limits->running != LIMIT_UNSET || limits->pending != LIMIT_UNSET || limits->resources.n;
+}
+
+/* The summary has no table of users then, so nothing else would explain the long waits. */
+static void
+note_missing_users(struct trace *trace)
+{
+    VEC_FOR_EACH (job, &trace->jobs) {
+        if (job->user) {
+            return;
+        }
+    }
+    VEC_FOR_EACH (policy, &trace->cluster->policies) {
+        if (limits_users(*policy)) {
+            buf_printf(&trace->notes,
+                       "the trace has no users, so QueuePolicy %s limits all its jobs as those of "
+                       "one user; see --column\n",
+                       (*policy)->meta.name);
+        }
+    }
+}
+
 struct trace *
 trace_load(const struct simulated_cluster *cluster, const struct trace_options *options,
            char **error)
@@ -126,6 +155,7 @@ trace_load(const struct simulated_cluster *cluster, const struct trace_options *
     }
     VEC_SORT(&trace->jobs, compare_jobs);
     place_in_calendar(trace);
+    note_missing_users(trace);
     trace_rules_link(trace);
     if (router_n_round_robin(trace->router)) {
         buf_printf(&trace->notes,

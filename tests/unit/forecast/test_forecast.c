@@ -612,7 +612,7 @@ TEST(a_spent_budget_gives_its_reset_as_the_start_or_the_earliest_start)
          "2040-02-01T00:00:00Z", "2040-02-01T00:00:00Z"},
         {"hours: {cpu: 1}, period: Year", ESTIMATE_UNKNOWN, "Budget p to reset", NULL,
          "2041-01-01T00:00:00Z"},
-        {"hours: {cpu: 1}, period: None", ESTIMATE_NEVER, "has no period", NULL, NULL},
+        {"hours: {cpu: 1}, period: None", ESTIMATE_UNKNOWN, "to be raised", NULL, NULL},
         {"hours: {cpu: 0}, period: Month", ESTIMATE_NEVER, "0 of its 0 hours", NULL, NULL},
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
