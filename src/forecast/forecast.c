@@ -229,6 +229,7 @@ explain_no_start(const struct forecast *forecast, struct feasibility **feasibili
             .message = "It waits for jobs with no known end, and some have pods that cannot run"};
     }
     return (struct estimate){
+        .earliest = policy_wait_not_before(forecast->plan.sched, entry),
         .message = "It waits for jobs that can never start, or that have no time limit, no "
                    "expected run time and too few like jobs that have finished",
     };

@@ -115,6 +115,12 @@ policy_wait_is_final(struct sched *sched, const struct sched_entry *entry, void 
     return true;
 }
 
+usec_t
+policy_wait_not_before(struct sched *sched, const struct sched_entry *entry)
+{
+    return longest_refusal(sched, entry).until;
+}
+
 static const char *
 describe_dependencies(const struct sched_entry *entry)
 {

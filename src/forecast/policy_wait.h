@@ -14,3 +14,7 @@ bool policy_wait_is_final(struct sched *sched, const struct sched_entry *entry, 
                           struct estimate *estimate);
 bool policy_wait_at_end(struct sched *sched, const struct sched_entry *entry, void *owner,
                         struct estimate *estimate);
+
+/* The reset or end before which a Budget or a Reservation lets 'entry' start nowhere, or 0.  Only
+ * for an entry whose wait is not final. */
+usec_t policy_wait_not_before(struct sched *sched, const struct sched_entry *entry);

@@ -5,9 +5,10 @@
 #include <string.h>
 
 /* %s is the clause's next name, %r its resource, %e its error and %w its workloads.  Its next
- * amount is %q as a quantity, %d as a count, %h as hours and %t as a time.  A separator with which
- * a format starts is left out at the start of a message, and after a space.  Most words are
- * Kueue's. */
+ * amount is %q as a quantity, %d as a count, %h as hours and %t as a time.  In capitals they are
+ * a rule's own limits and times, which count as wording, so that an edit rewrites every message.  A
+ * separator with which a format starts is left out at the start of a message, and after a space.
+ * Most words are Kueue's. */
 static const char *const formats[] = {
     [WAIT_NO_LOCAL_QUEUE] = "LocalQueue %s doesn't exist",
     [WAIT_LOCAL_QUEUE_INACTIVE] = "LocalQueue %s is inactive",
@@ -26,20 +27,20 @@ static const char *const formats[] = {
     [WAIT_AFTER_CYCLE] =
         "; usher/after has a cycle: job %s waits for this job, and so can never %s",
     [WAIT_AFTER_MORE] = "; and for %d more",
-    [WAIT_SWEEP] = "sweep %s has usher/sweep-limit %d, and %d of its jobs hold quota",
-    [WAIT_USER_RUNNING] = "QueuePolicy %s limits user %s to %d running job(s), and they have %d",
+    [WAIT_SWEEP] = "sweep %s has usher/sweep-limit %D, and %d of its jobs hold quota",
+    [WAIT_USER_RUNNING] = "QueuePolicy %s limits user %s to %D running job(s), and they have %d",
     [WAIT_USER_RESOURCE] =
-        "QueuePolicy %s limits user %s to %q of %r. The job needs %q, and they hold %q",
-    [WAIT_USER_TOO_LARGE] = "QueuePolicy %s limits user %s to %q of %r, and the job alone needs %q",
-    [WAIT_BUDGET] = ", Budget %s is spent: %h of its %h hours of %r",
+        "QueuePolicy %s limits user %s to %Q of %r. The job needs %q, and they hold %q",
+    [WAIT_USER_TOO_LARGE] = "QueuePolicy %s limits user %s to %Q of %r, and the job alone needs %q",
+    [WAIT_BUDGET] = ", Budget %s is spent: %h of its %H hours of %r",
     [WAIT_DEMOTED] = ", so the job starts only on quota that nobody else wants",
-    [WAIT_BUDGET_RESETS] = ". The Budget resets at %t",
+    [WAIT_BUDGET_RESETS] = ". The Budget resets at %T",
     [WAIT_BUDGET_FINAL] = ". The Budget has no period, so it stays spent until it is raised",
-    [WAIT_RESERVATION_AHEAD] = ", Reservation %s keeps %s from %t until %t",
-    [WAIT_RESERVATION_BEGUN] = ", Reservation %s keeps %s until %t",
-    [WAIT_RESERVATION_AWAITED] = ", the job fits only within Reservation %s, which begins at %t",
+    [WAIT_RESERVATION_AHEAD] = ", Reservation %s keeps %s from %T until %T",
+    [WAIT_RESERVATION_BEGUN] = ", Reservation %s keeps %s until %T",
+    [WAIT_RESERVATION_AWAITED] = ", the job fits only within Reservation %s, which begins at %T",
     [WAIT_RESERVATION_SHORT] = ", and beside it %q more is needed",
-    [WAIT_RESERVATION_TIME_LIMIT] = ". A job whose time limit ends by %t may start",
+    [WAIT_RESERVATION_TIME_LIMIT] = ". A job whose time limit ends by %T may start",
 
     [WAIT_NO_TOPOLOGY_FLAVOR] = "failed to assign flavors to pod set %s: no TAS flavor assigned",
     [WAIT_POD_SET] = "; couldn't assign flavors to pod set %s: ",
@@ -107,7 +108,10 @@ wait_reason_add(struct wait_reason *reason, const struct wait_clause *clause)
 static void
 print_amount(struct wording *wording, char style, atom_t resource, int64_t amount)
 {
-    VEC_PUSH(&wording->amounts, wording->text.length);
+    if (islower((unsigned char) style)) {
+        VEC_PUSH(&wording->amounts, wording->text.length);
+    }
+    style = (char) tolower((unsigned char) style);
     if (style == 'd') {
         buf_printf(&wording->text, "%" PRId64, amount);
     } else if (style == 'h') {

@@ -633,6 +633,22 @@ TEST(a_spent_budget_gives_its_reset_as_the_start_or_the_earliest_start)
     }
 }
 
+TEST(a_spent_budget_gives_the_earliest_start_behind_a_job_with_no_known_end)
+{
+    struct scene scene = scene_create(false);
+    scene.harness->now = usec_parse("2040-01-10T00:00:00Z");
+    add_queue(&scene, "q", 4, false, "");
+    submit(&scene, "q", 4, 0, 0);
+    add_policy(&scene, "Budget", "hours: {cpu: 1}, period: Month");
+    scene.harness->now += 2 * HOUR;
+    settle(scene.harness);
+    submit(&scene, "q", 1, HOUR, 0);
+    forecast(&scene);
+    expect_estimate(&scene, 1, ESTIMATE_UNKNOWN, "no time limit");
+    assert_int_equal(scene.estimates[1].earliest, usec_parse("2040-02-01T00:00:00Z"));
+    scene_destroy(&scene);
+}
+
 TEST(a_budget_that_others_will_spend_first_is_no_reason_for_never)
 {
     struct scene scene = scene_create(false);
@@ -716,6 +732,7 @@ main(void)
         SAMPLE_TEST(a_job_at_its_users_limit_starts_when_their_own_job_ends),
         SAMPLE_TEST(a_job_of_a_full_sweep_starts_when_another_of_it_ends),
         SAMPLE_TEST(a_spent_budget_gives_its_reset_as_the_start_or_the_earliest_start),
+        SAMPLE_TEST(a_spent_budget_gives_the_earliest_start_behind_a_job_with_no_known_end),
         SAMPLE_TEST(a_budget_that_others_will_spend_first_is_no_reason_for_never),
         SAMPLE_TEST(a_job_that_would_reach_maintenance_starts_at_its_end),
         SAMPLE_TEST(a_job_that_fits_only_within_its_reservation_starts_with_that),

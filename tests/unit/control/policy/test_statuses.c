@@ -7,6 +7,9 @@
     JOB(name, "{metadata: {annotations: {usher/user: " user "}}, spec: {template: {spec:"          \
               " {containers: [{name: c, resources: {requests: {cpu: 1}}}]}}}}")
 #define ONE_EACH POLICY("queuepolicies/p", OF_QUEUE ", perUser: {running: 1}")
+#define FOUR_JOBS(prefix)                                                                          \
+    SMALL_JOB(prefix "1", "ana"), SMALL_JOB(prefix "2", "ana"), SMALL_JOB(prefix "3", "ana"),      \
+        SMALL_JOB(prefix "4", "ana"), RUN(2)
 
 /* The decision is made, and its write is not sent yet. */
 static void
@@ -47,6 +50,12 @@ static const struct table_case cases[] = {
       ACTIVE("budgets/b", "True",
              "message: 'Applies to the user?s jobs in every queue. ResourceFlavor typo doesn?t "
              "exist'")}},
+    {"an edit of a limit reaches the messages of jobs far back in the queue",
+     {ONE_EACH, FOUR_JOBS("a"), FOUR_JOBS("b"), FOUR_JOBS("c"), FOUR_JOBS("d"), RUN(5),
+      WAITS("d4", "to 1 running"), PATCH("queuepolicies/p", "{spec: {perUser: {running: 2}}}"),
+      RUN(5), WAITS("d4", "to 2 running"),
+      PATCH("queuepolicies/p", "{spec: {perUser: {running: 0}}}"), RUN(5),
+      WAITS("d4", "to 0 running")}},
     {"a new policy withdraws an admission that is not sent yet",
      {JOB("j", "{}"),
       {do_decide_only},

@@ -45,6 +45,19 @@ static const struct {
     {MAXIMUM, "Cohort 1a may use at most 2500m of cpu in flavor f, and uses 2", true},
     {MAXIMUM, "Cohort 2b may use at most 1 of cpu in flavor f, and uses 500m", false},
 
+#define AT_LIMIT                                                                                   \
+    {                                                                                              \
+        WAIT_USER_RUNNING, .names = {"p", "ana"}, .amounts = { 4, 4 }                              \
+    }
+    {AT_LIMIT, "QueuePolicy p limits user ana to 4 running job(s), and they have 5", true},
+    {AT_LIMIT, "QueuePolicy p limits user ana to 2 running job(s), and they have 4", false},
+    {{WAIT_BUDGET_RESETS, .amounts = {USEC_DAY}},
+     "The Budget resets at 1970-01-02T00:00:00Z",
+     true},
+    {{WAIT_BUDGET_RESETS, .amounts = {USEC_DAY}},
+     "The Budget resets at 1970-01-09T00:00:00Z",
+     false},
+
     {{WAIT_INVALID, .error = "slice size 3 is odd"}, "slice size 3 is odd", true},
     {{WAIT_INVALID, .error = "slice size 3 is odd"}, "slice size 5 is odd", false},
 };
