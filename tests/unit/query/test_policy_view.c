@@ -81,7 +81,7 @@ static const struct table_case cases[] = {
     {"a Budget runs out at its rate, and then says when it did",
      {POLICY("budgets/b", "{hours: {cpu: 10}}"), SETTLE,
       VIEW("policies", "{}", SPENDING("limit: 10, spent: 0, rate: 0, runsOutAt: null")),
-      JOB("j", "{}"), HOURS(1),
+      RUNNING_JOB, HOURS(1),
       VIEW("policies", "{}", SPENDING("rate: 4, runsOutAt: '2023-11-15T00:43:2*', spentAt: null")),
       HOURS(2),
       VIEW("policies", "{}", SPENDING("runsOutAt: null, spentAt: '2023-11-15T00:43:2*'"))}},
@@ -93,7 +93,8 @@ static const struct table_case cases[] = {
            " resources: [{rate: 4, runsOutAt: null}]}]}")}},
 
     {"each kind of target has its own days, of its own flavors",
-     {JOB("j", BY("ana")), HOURS(3), POLICY("budgets/queue", "{hours: {cpu: 100}}"),
+     {JOB("j", BY("ana")), SETTLE, POD("p", "jobs/j", ON_NODE), PATCH("jobs/j", JOB_ACTIVE),
+      HOURS(3), POLICY("budgets/queue", "{hours: {cpu: 100}}"),
       POLICY("budgets/local", "{hours: {cpu: 100}, target: {kind: LocalQueue, namespace: ns}}"),
       POLICY("budgets/ana", "{hours: {cpu: 100}, target: {kind: User, name: ana}}"),
       POLICY("budgets/bo", "{hours: {cpu: 100}, target: {kind: User, name: bo}}"),
@@ -104,7 +105,7 @@ static const struct table_case cases[] = {
       DAYS("other-flavor", "{}")}},
 
     {"a Budget without a period has only its part of its first day",
-     {JOB("j", "{}"), HOURS(1), POLICY("budgets/b", "{hours: {cpu: 100}, period: None}"), HOURS(2),
+     {RUNNING_JOB, HOURS(1), POLICY("budgets/b", "{hours: {cpu: 100}, period: None}"), HOURS(2),
       DAYS("b", "{2023-11-14: 3.11, 2023-11-15: 4.89}")}},
 
     {"the caller comes first, then who is nearest to a limit, and a name pages the rest",
