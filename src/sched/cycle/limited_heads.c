@@ -9,7 +9,7 @@ limited_heads_note(struct sched *sched, struct queue *queue, const struct shape 
 {
     struct limited_head *limited = &queue->cycle.limited_head;
     list_remove(&limited->link);
-    if (head->limits.rows) {
+    if (head->limit_rows) {
         const struct job_rules *rules = shape_front(head)->workload.rules;
         *limited = (struct limited_head){head, .in_sweep = rules && rules->sweep_limit};
         list_append(&sched->limits.heads, &limited->link);

@@ -45,7 +45,7 @@ static bool
 check_rows(struct sched *sched, const struct sched_entry *entry, uint32_t rows,
            struct wait_reason *reason)
 {
-    ROWS_FOR_EACH (row, sched, entry->shape->limits.rows & rows) {
+    ROWS_FOR_EACH (row, sched, entry->shape->limit_rows & rows) {
         if (row->limit->check && !row->limit->check(sched, entry, reason)) {
             return refused_by(sched, row, reason);
         }
@@ -68,7 +68,7 @@ bool
 limits_allow_pair(struct sched *sched, const struct sched_entry *entry, struct flavor_quota *fq,
                   int64_t amount, struct wait_reason *reason)
 {
-    ROWS_FOR_EACH (row, sched, amount ? entry->shape->limits.rows & sched->limits.pair_rows : 0) {
+    ROWS_FOR_EACH (row, sched, amount ? entry->shape->limit_rows & sched->limits.pair_rows : 0) {
         if (!row->limit->allows_pair(sched, entry, fq, amount, reason)) {
             return refused_by(sched, row, reason);
         }
@@ -193,7 +193,7 @@ limit_always_steady(const struct sched *sched UNUSED, const struct sched_entry *
 static bool
 are_steady(const struct sched *sched, const struct shape *shape)
 {
-    ROWS_FOR_EACH (row, sched, shape->limits.rows) {
+    ROWS_FOR_EACH (row, sched, shape->limit_rows) {
         if (!row->limit->is_steady || !row->limit->is_steady(sched, shape_front(shape))) {
             return false;
         }
@@ -229,7 +229,7 @@ limits_most_pods(const struct sched *sched, const struct sched_entry *entry)
 {
     const struct quota_request *request = entry->shape->request;
     int32_t most = request_full_count(request);
-    ROWS_FOR_EACH (row, sched, request->elastic < 0 ? 0 : entry->shape->limits.rows) {
+    ROWS_FOR_EACH (row, sched, request->elastic < 0 ? 0 : entry->shape->limit_rows) {
         int32_t allowed = row->limit->most_pods ? row->limit->most_pods(sched, entry) : most;
         most = MIN(most, allowed);
     }
@@ -240,7 +240,7 @@ bool
 limits_allow_nomination(struct sched *sched, const struct nomination *nomination)
 {
     const struct sched_entry *entry = nomination->entry;
-    if (!entry->shape->limits.rows) {
+    if (!entry->shape->limit_rows) {
         return true;
     }
     VEC_FOR_EACH (charge, &nomination->charges) {

@@ -77,7 +77,7 @@ struct limit_answer limits_answer(struct sched *sched, const struct shape *shape
 static inline bool
 limits_pass_over(struct sched *sched, const struct shape *shape)
 {
-    return shape->limits.rows && limits_answer(sched, shape).refused;
+    return shape->limit_rows && limits_answer(sched, shape).refused;
 }
 
 /* Whether the limits pass over a shape, and will until limits_change_answers() or a refresh. */
@@ -91,7 +91,7 @@ limits_refuse_steadily(struct sched *sched, const struct shape *shape)
 static inline bool
 limits_are_steady(struct sched *sched, const struct shape *shape)
 {
-    return !shape->limits.rows || limits_answer(sched, shape).steady;
+    return !shape->limit_rows || limits_answer(sched, shape).steady;
 }
 
 /* For a steady limit whose answers for some workloads of 'queue' have changed. */
@@ -105,7 +105,7 @@ bool limits_allow_any(struct sched *sched, const struct sched_entry *entry,
 static inline bool
 limits_concern_pairs(const struct sched *sched, const struct shape *shape)
 {
-    return shape->limits.rows & sched->limits.pair_rows;
+    return shape->limit_rows & sched->limits.pair_rows;
 }
 
 bool limits_allow_pair(struct sched *sched, const struct sched_entry *entry,

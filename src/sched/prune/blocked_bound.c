@@ -110,7 +110,7 @@ next_triable_shape(const struct queue *queue, const shape_vec *shapes, size_t *n
             continue;
         }
         /* Only its head counts in a StrictFIFO queue, but a limit may pass over a keyed shape. */
-        if (queue->spec->strict_fifo && !queue->spec->backfill && !shape->limits.rows) {
+        if (queue->spec->strict_fifo && !queue->spec->backfill && !shape->limit_rows) {
             *n_passed = shapes->n;
         }
         if (shape->state == SHAPE_READY) {

@@ -232,11 +232,15 @@ shape_get(struct sched *sched, struct quota_request *request, const struct sched
     struct shape *shape = table_find(&sched->shapes, request, id);
     if (!shape) {
         shape = xmalloc(sizeof *shape);
-        *shape = (struct shape){
-            .request = request, .limits = limits, .id = id, .state = state, .priority = priority};
+        *shape = (struct shape){.request = request,
+                                .limit_rows = limits.rows,
+                                .limit_hash = limits.hash,
+                                .id = id,
+                                .state = state,
+                                .priority = priority};
         list_append(&request->shapes, &shape->request_link);
         table_put(&sched->shapes, request, id, shape);
-        shape_join_group(sched, shape);
+        shape_join_group(sched, shape, limits.pair_hash);
     }
     return shape;
 }
@@ -372,7 +376,7 @@ pending_queue_rekey(struct sched *sched)
     TABLE_FOR_EACH (struct shape, shape, &sched->shapes) {
         const struct queue *queue = shape_queue(shape);
         VEC_FOR_EACH (entry, &shape->entries) {
-            if (limits_key(sched, queue, *entry).hash != shape->limits.hash ||
+            if (limits_key(sched, queue, *entry).hash != shape->limit_hash ||
                 priority_cap(queue, &((struct sched_entry *) *entry)->workload).value !=
                     shape->priority) {
                 VEC_PUSH(&moving, *entry);

@@ -25,14 +25,13 @@ may_shrink(const struct demand *demand)
 }
 
 void
-shape_join_group(struct sched *sched, struct shape *shape)
+shape_join_group(struct sched *sched, struct shape *shape, uint64_t pair_hash)
 {
-    if (!shape->limits.rows || shape->state != SHAPE_READY || may_shrink(shape->request->demand)) {
+    if (!shape->limit_rows || shape->state != SHAPE_READY || may_shrink(shape->request->demand)) {
         forget_samples(shape);
         return;
     }
-    uint64_t hash =
-        hash_add(shape->limits.pair_hash + shape->limits.rows, (uint32_t) shape->priority);
+    uint64_t hash = hash_add(pair_hash + shape->limit_rows, (uint32_t) shape->priority);
     struct shape_group *group =
         table_find(&sched->shape_groups, shape->request, table_number(hash));
     if (!group) {

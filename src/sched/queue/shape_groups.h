@@ -7,8 +7,9 @@
 
 #include "sched/state/state.h"
 
-/* Call the first for a new shape, and the second before a shape is freed. */
-void shape_join_group(struct sched *sched, struct shape *shape);
+/* Call the first for a new shape, with the 'pair_hash' of its limits_key(), and the second before a
+ * shape is freed. */
+void shape_join_group(struct sched *sched, struct shape *shape, uint64_t pair_hash);
 void shape_leave_group(struct sched *sched, struct shape *shape);
 
 /* Whether what quota allows one shape of a group in 'queue' holds for the others.  It does not

@@ -98,7 +98,6 @@ struct queue {
     const struct cluster_queue *spec;
     struct pending_queue pending;
     struct queue_order order;
-    struct queue_limits limits;
     struct queue_prune prune;
     struct queue_cycle cycle;
     struct nomination head;
@@ -106,6 +105,7 @@ struct queue {
     VEC(struct allocation *) allocations; /* Claims too.  The first to be preempted is last, */
     bool unsorted;                        /* unless this is set. */
     struct victim_source source;
+    struct queue_limits limits;
 
     quota_vec spec_quotas; /* Each pair of the spec, by group, then flavor, then resource. */
     bool all_topology;     /* Every flavor has a topology. */
@@ -213,21 +213,22 @@ struct shape_group {
 /* Waiting workloads that differ in nothing but age, so that only the oldest need be tried.  If the
  * oldest cannot start, the shape is parked: it is not tried again until its tree changes. */
 struct shape {
-    /* What a search for the head reads of each shape comes first. */
+    /* What every cycle reads comes first, so that it takes one line of the CPU's cache. */
     struct quota_request *request;
     struct shape_group *group; /* Or NULL. */
     uint64_t parked;           /* The retry pass in which the shape was parked. */
     enum shape_state state;
     uint32_t code; /* The park_code() with which it was parked. */
-    struct limit_answer answer;
-    struct limit_key limits;
+    heap_t entries;
+    int32_t priority;    /* After priority.max, and without aging. */
+    uint32_t limit_rows; /* A bit for each limit that has a key for its workloads. */
 
+    struct limit_answer answer;
     struct shape_order order;
+    uint64_t limit_hash;   /* Of those keys. */
     const void *id;        /* Its key in 'sched->shapes', beside 'request'. */
     uint64_t unreservable; /* The last retry pass in which backfill could reserve nothing for it. */
-    int32_t priority;      /* After priority.max, and without aging. */
     usec_t latest_place;   /* No workload in 'entries' has a later one. */
-    heap_t entries;
     struct list request_link, group_link;
 };
 
