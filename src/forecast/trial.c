@@ -186,7 +186,7 @@ note_policy_waits(struct trial_plan *plan, struct sched *played)
     struct table by_shape = {0};
     VEC_FOR_EACH (job, &plan->jobs) {
         const struct sched_entry *entry = job->simulated.entry;
-        if (!job->wanted || !entry || !entry->shape || !entry->shape->limits.rows) {
+        if (!job->wanted || !entry || !entry->shape || !entry->shape->limit_rows) {
             continue;
         }
         struct estimate *estimate = table_find(&by_shape, entry->workload.rules, entry->shape);

@@ -14,7 +14,7 @@ from .plugin import column, table
 from .pods import PodTeam
 from .team import RUNNING, WAITING
 
-pytestmark = [pytest.mark.together, pytest.mark.main]
+pytestmark = pytest.mark.together
 
 AFTER, SWEEP, LIMIT = "usher/after", "usher/sweep", "usher/sweep-limit"
 
@@ -27,6 +27,7 @@ def team(new_team):
     return new_team(PodTeam)
 
 
+@pytest.mark.main
 def test_train_after_preparing(team, user):
     team.queue({"cpu": 4})
     team.submit("train", annotations={AFTER: "prep"})

@@ -217,7 +217,8 @@ def test_a_real_server_refuses_the_errors_and_accepts_the_warnings(api, usher):
 def test_every_file_in_config_is_clean(binary):
     paths = [*(ROOT / "config").rglob("*.yaml"), ROOT / "config/examples/lab"]
     assert len(paths) > 5
-    for path in paths:
+    policies = ROOT / "config/examples/simulate/policies.yaml"  # For the queues beside it.
+    for path in [each.parent if each == policies else each for each in paths]:
         status, out, _ = run(binary, "check", "-f", path)
         assert (status, out.count("\n")) == (0, 1), out
 

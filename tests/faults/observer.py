@@ -340,6 +340,7 @@ class Observer:
         subject.charge = charge(workload) if workload and subject.admission else Counter()
 
         subject.job.has_place |= bool(annotation(workload, PLACE))
+        subject.job.has_succeeded |= condition(workload, "Finished").get("reason") == "Succeeded"
 
         if subject.is_whole_job:
             self._check_pairing(subject, old)

@@ -179,6 +179,7 @@ class JobRecord:
     annotations: dict[str, str] = field(default_factory=dict)  # The last that the job had.
     outcome: str | None = None
     has_started: bool = False
+    has_succeeded: bool = False  # A Workload of it has said so.
     has_place: bool = False  # Its Workload has had usher/place.
     history: deque[tuple[int, str]] = field(default_factory=lambda: deque(maxlen=HISTORY_LINES))
 

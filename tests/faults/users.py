@@ -171,7 +171,8 @@ class Owner:
         size = self._submission.size
         while self.job.action not in (*POLICIES, "delete the Workload"):
             phases = [_phase(pod) for pod in self.job.all_of("pods") if not is_deleted(pod)]
-            if phases.count("Succeeded") >= size:
+            # A deleted pod may succeed after all.  Its replacement then begins another group.
+            if phases.count("Succeeded") >= size or self.job.has_succeeded:
                 return
             if len(phases) - phases.count("Failed") < size:
                 if self._n_members >= size + MOST_REPLACEMENTS or self._submission.fails:

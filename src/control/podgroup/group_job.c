@@ -123,7 +123,7 @@ set_rules(struct job *job, const struct classification *classes, const struct me
     job->rules = rc_adopt(job, rc_ref(facts->ruling ? facts->ruling->job.rules
                                       : holds_quota ? classes->workload->extras->rules
                                                     : NULL));
-    if (facts->dissenting && !holds_quota && !classes->has_serving_owner) {
+    if (facts->ruling && facts->dissenting && !holds_quota && !classes->has_serving_owner) {
         JOB_FAIL(job,
                  "pods %s and %s differ in " ANNOTATION_AFTER ", " ANNOTATION_SWEEP
                  " or " ANNOTATION_SWEEP_LIMIT,
