@@ -65,7 +65,6 @@ cache_require(struct store *store)
 {
     struct watch *watch = CONTAINER_OF(store, struct watch, store);
     watch->need = WATCH_REQUIRED;
-    store_start(store);
     if (store_is_listing(store)) {
         on_listing(watch);
     }

@@ -42,7 +42,7 @@ void cache_destroy(struct cache *cache);
 struct store *cache_add_watch(struct cache *cache, const struct store_type *type,
                               enum watch_need need, enum watch_stage stage);
 
-/* Makes a store of this cache required from now on, and starts it if need be. */
+/* Makes a store of this cache required from now on.  Its stage must have come. */
 void cache_require(struct store *store);
 bool cache_requires(const struct store *store);
 

@@ -116,12 +116,6 @@ is_better(const struct queue *queue, struct flavor_rating a, struct flavor_ratin
     return by_level || a.mode == b.mode ? a.mode && a.level < b.level : a.mode > b.mode;
 }
 
-static bool
-has_choice(const struct need *need)
-{
-    return need->eligible & (need->eligible - 1);
-}
-
 /* Rates 'scratch.probe_charges' alone, by a victim search for them. */
 static enum fit_mode
 probe_preemption(const struct flavor_scan *scan, const struct topo_request *topology)
@@ -162,7 +156,7 @@ rate_preemption(const struct flavor_scan *scan, struct flavor_quota *fq, int64_t
         return rating;
     }
 
-    if (sched->policy->fair_sharing && !has_choice(scan->need)) {
+    if (sched->policy->fair_sharing && !need_has_choice(scan->need)) {
         /* No flavor is chosen and no head is ordered by this rating, so no search is needed. */
         return (struct flavor_rating){MODE_NO_CANDIDATES, rating.level};
     }
@@ -310,7 +304,7 @@ rate_nodes(const struct flavor_scan *scan, struct flavor_option *option)
     topology.assume_empty = false;
     option->contested = UINT64_MAX;
     enum fit_mode mode = MODE_NO_CANDIDATES;
-    if (option->rating.mode > mode && has_choice(scan->need)) {
+    if (option->rating.mode > mode && need_has_choice(scan->need)) {
         sched->scratch.probe_charges.n = 0;
         add_charges(scan, option, &sched->scratch.probe_charges);
         mode = probe_preemption(scan, &topology);

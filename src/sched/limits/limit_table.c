@@ -1,5 +1,6 @@
 #include "limit_table.h"
 
+#include "sched/quota/ledger.h"
 #include "sched/quota/quota_request.h"
 #include "sched/state/marks.h"
 
@@ -144,12 +145,8 @@ refuse_needs_together(struct sched *sched, const struct sched_entry *entry,
         for (size_t i = 0; flavor != SIZE_MAX && i < need->n_items; i++) {
             const struct need_item *item = &request->items.items[need->first_item + i];
             struct flavor_quota *fq = need_quota(need, flavor, item);
-            if (!VEC_FIND(&forced, fq, fq)) {
-                VEC_PUSH(&forced, (struct charge){.fq = fq});
-            }
-            int64_t *sum = &VEC_FIND(&forced, fq, fq)->amount;
-            *sum = amount_add(*sum, need_amount(item, request_smallest_count(request)));
-            too_large |= widen(*sum) > fq->capacity;
+            charges_add(&forced, fq, need_amount(item, request_smallest_count(request)), false);
+            too_large |= widen(charges_find(&forced, fq)->amount) > fq->capacity;
         }
         if (flavor != SIZE_MAX && refused != SIZE_MAX) {
             refused_need = need;

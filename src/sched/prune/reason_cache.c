@@ -40,23 +40,6 @@ note_request(struct flavor_quota *fq, int64_t least, int64_t most)
     }
 }
 
-/* The most that all needs of 'request' could ask together of the resource of 'item'. */
-static int64_t
-total_amount(const struct quota_request *request, const struct need *need,
-             const struct need_item *item)
-{
-    int64_t total = 0;
-    VEC_FOR_EACH (other, &request->needs) {
-        for (size_t i = 0; other->group == need->group && i < other->n_items; i++) {
-            const struct need_item *its = &request->items.items[other->first_item + i];
-            if (its->index == item->index) {
-                total = amount_add(total, need_amount(its, request_full_count(request)));
-            }
-        }
-    }
-    return total;
-}
-
 static void
 note_quota_request(const struct quota_request *request)
 {
@@ -64,7 +47,9 @@ note_quota_request(const struct quota_request *request)
         for (size_t i = 0; need->group && i < need->n_items; i++) {
             const struct need_item *item = &request->items.items[need->first_item + i];
             int64_t amount = need_amount(item, request_full_count(request));
-            int64_t total = total_amount(request, need, item);
+            struct need_item all =
+                request_total(request, need->group->resources.items[item->index]);
+            int64_t total = need_amount(&all, request_full_count(request));
             for (size_t flavor = 0; total && flavor < need->n_flavors; flavor++) {
                 note_request(need_quota(need, flavor, item), amount, total);
             }

@@ -121,6 +121,13 @@ struct need_item request_total(const struct quota_request *request, atom_t resou
 bool need_is_within_capacity(const struct quota_request *request, const struct need *need,
                              size_t flavor);
 
+/* Whether the pods of 'need' could run on more than one flavor. */
+static inline bool
+need_has_choice(const struct need *need)
+{
+    return need->eligible & (need->eligible - 1);
+}
+
 /* Whether there is exactly one flavor for each need. */
 static inline bool
 request_has_single_flavors(const struct quota_request *request)

@@ -168,7 +168,7 @@ allow_together(const struct sched *sched, const struct sched_entry *entry, atom_
             int64_t amount = need_amount(item, request_smallest_count(request));
             if (amount && need->group->resources.items[item->index] == resource) {
                 charges_add(&charges, likely_pair(need, item, amount), amount, false);
-                has_choice |= (need->eligible & (need->eligible - 1)) != 0;
+                has_choice |= need_has_choice(need);
                 n_needs++;
             }
         }
