@@ -128,8 +128,9 @@ def expect_log(usher, text):
 
 def gpu_hours(server):
     tables = ("usher_daily_usage", "usher_monthly_usage")
-    sums = [f"SELECT round(sum(hours)) FROM {each} WHERE resource = '{GPU}';" for each in tables]
-    ((total,),) = {tuple(row) for row in server.query("".join(sums))}
+    sums = [f"SELECT round(sum(hours)) FROM {each} WHERE resource = '{GPU}'" for each in tables]
+    # One statement sees both tables at one moment, and gives one row if they agree.
+    ((total,),) = server.query(" UNION ".join(sums))
     return int(total)
 
 

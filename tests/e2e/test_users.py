@@ -412,6 +412,7 @@ def test_another_team_learns_no_name(plane, team, new_team, user):
     assert secret not in json.dumps(seen)
 
     def answer(name):
-        return user.viewer("pending", user=name) | {"now": None}
+        # The counts of all other queues change as other tests run.
+        return user.viewer("pending", user=name, clusterQueue=team.main.name) | {"now": None}
 
     assert answer(secret) == answer("nobody")
