@@ -367,7 +367,7 @@ pod_requests_count(const struct pod_spec *spec, size_t index, const struct deman
     quantity_map_add_all(total, class ? &class->overhead : &spec->overhead);
     total->overflowed |= sizes.requests.overflowed;
 
-    if (spec->has_resource_claims) {
+    if (spec->claims.n) {
         fail(&counter, INVALID,
              "has resourceClaims, and Usher cannot charge quota for devices from Dynamic Resource "
              "Allocation");

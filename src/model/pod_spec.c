@@ -54,6 +54,20 @@ decode_containers(struct pod_spec *spec, const cJSON *json, bool init, size_t *n
 }
 
 static void
+decode_claims(struct pod_spec *spec, const cJSON *array)
+{
+    struct pod_claim *items = rc_array(spec, json_count(array), sizeof *items);
+    spec->claims.items = items;
+    JSON_FOR_EACH (claim, array) {
+        items[spec->claims.n++] = (struct pod_claim){
+            .name = decode_atom(spec, claim, "name"),
+            .template_name = decode_atom(spec, claim, "resourceClaimTemplateName"),
+            .claim_name = decode_atom(spec, claim, "resourceClaimName"),
+        };
+    }
+}
+
+static void
 decode_cost(struct pod_spec *spec, const cJSON *json)
 {
     spec->containers.items = decode_containers(spec, json, false, &spec->containers.n);
@@ -74,7 +88,7 @@ decode_cost(struct pod_spec *spec, const cJSON *json)
         FAIL(spec, "overhead: %s", error);
     }
     spec->runtime_class = decode_atom(spec, json, "runtimeClassName");
-    spec->has_resource_claims = json_first(list_at(spec, json, "resourceClaims")) != NULL;
+    decode_claims(spec, list_at(spec, json, "resourceClaims"));
 }
 
 static void
@@ -184,7 +198,12 @@ pod_spec_decode(const cJSON *json)
     key_constraints(&key, spec);
     intern_key_pointer(&key, spec->runtime_class);
     intern_key_pointer(&key, spec->priority_class);
-    intern_key_number(&key, spec->has_resource_claims);
+    intern_key_number(&key, spec->claims.n);
+    VEC_FOR_EACH (claim, &spec->claims) {
+        intern_key_pointer(&key, claim->name);
+        intern_key_pointer(&key, claim->template_name);
+        intern_key_pointer(&key, claim->claim_name);
+    }
     intern_key_pointer(&key, spec->error);
     return intern_object(spec, &key);
 }

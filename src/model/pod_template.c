@@ -113,7 +113,7 @@ hash_resources(const struct container_resources *containers, size_t n, uint64_t 
 uint64_t
 pod_template_hash(const cJSON *template, const struct pod_spec *spec)
 {
-    uint64_t hash = hash_string(spec->runtime_class, spec->has_resource_claims);
+    uint64_t hash = hash_string(spec->runtime_class, spec->claims.n);
     for (size_t i = 0; i < ARRAY_SIZE(container_lists); i++) {
         JSON_FOR_EACH (container, decode_array(template, container_lists[i])) {
             hash = hash_program(container, hash);

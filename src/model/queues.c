@@ -91,6 +91,7 @@ admission_check_decode(const cJSON *object)
     check->controller = decode_required_name(&check->meta, object, "spec.controllerName");
     condition_span conditions;
     conditions_decode(check, json_get(object, "status.conditions"), &conditions);
+    check->provisions = str_equal(check->controller, CONTROLLER_PROVISIONING);
     check->unsupported = str_equal(check->controller, CONTROLLER_PROVISIONING) ||
                          str_equal(check->controller, CONTROLLER_MULTIKUEUE);
     check->active = condition_if_true(&conditions, "Active") && !check->unsupported;

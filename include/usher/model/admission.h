@@ -16,9 +16,17 @@ struct grant {
     int64_t amount; /* The total for all pods of the pod set. */
 };
 
+/* delayedTopologyRequest: pods are placed only once their nodes have been provisioned. */
+enum delayed_topology {
+    DELAYED_NONE,
+    DELAYED_PENDING,
+    DELAYED_READY,
+};
+
 struct assignment {
     atom_t pod_set;
-    int32_t count;                     /* -1 if omitted, which means the pod set's count. */
+    int32_t count; /* -1 if omitted, which means the pod set's count. */
+    enum delayed_topology delayed;
     SPAN(struct grant) grants;         /* Sorted by resource name. */
     const struct placement *placement; /* NULL without topology. */
 };

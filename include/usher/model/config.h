@@ -10,9 +10,33 @@ struct transformation {
     quantity_span outputs;
 };
 
+/* A figure of each device that is charged in place of the number of devices. */
+struct device_source {
+    atom_t name, driver;
+    atom_t selector;  /* CEL. */
+    bool is_capacity; /* Otherwise 'name' is a counter. */
+};
+
+/* An entry of resources.deviceClassMappings. */
+struct device_mapping {
+    atom_t resource;
+    atom_span classes;
+    SPAN(struct device_source) sources;
+};
+
+/* What becomes of a pod's resourceClaims, by the feature gates. */
+enum claim_policy {
+    CLAIMS_CHARGED,
+    CLAIMS_REFUSED,
+    CLAIMS_FREE,
+};
+
 struct resource_rules {
     atom_span excluded_prefixes;
     SPAN(struct transformation) transformations;
+    SPAN(struct device_mapping) device_mappings;
+    enum claim_policy claims;
+    bool extended_devices; /* The gate KueueDRAIntegrationExtendedResource. */
 };
 
 /* usageHistory. */
@@ -78,6 +102,7 @@ struct config {
 
     bool reclaimable_pods;     /* The gate ReclaimablePods. */
     bool short_workload_names; /* The gate ShortWorkloadNames. */
+    bool clean_up_requests;    /* The gate CleanupProvisioningRequestsOnEviction. */
 
     bool topology_aware;        /* The gate TopologyAwareScheduling. */
     bool replace_failed_nodes;  /* The gate TASFailedNodeReplacement. */

@@ -14,6 +14,7 @@ struct pod_demand {
     amount_span node;  /* Per pod, as a node sees it; without "pods". */
     const struct pod_spec *spec; /* With the selector and tolerations of its RuntimeClass. */
     const struct topology_request *topology;
+    const struct pod_devices *devices; /* See device_claims.h.  NULL if the pods take none. */
 };
 
 /* Interned: workloads of one shape have the same pointer. */
@@ -21,12 +22,20 @@ struct demand {
     const struct pod_demand *items; /* One for each pod set, in order. */
     size_t n;
     atom_t error; /* NULL, or the whole message on why it cannot be admitted. */
+    atom_span
+        failed_flavors; /* Where provisioning has failed, latest last.  They are tried last. */
 };
 
 struct demand_context {
     const struct resource_rules *rules;
     SPAN(const struct limit_range *) limit_ranges; /* Of the namespace, sorted by name. */
     const struct table *runtime_classes;           /* By (NULL, name). */
+
+    /* DeviceClasses, claim templates and slices; NULL where resource.k8s.io/v1 is not served. */
+    const struct device_objects *devices;
+    atom_t namespace;
+
+    atom_span failed_flavors;
 
     /* The templates are those of pods that the API server has already accepted and completed, so
      * no LimitRange or RuntimeClass applies to them again. */

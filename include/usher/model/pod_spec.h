@@ -15,6 +15,11 @@ struct node_term {
     requirement_span fields; /* The only key is "metadata.name". */
 };
 
+/* An entry of spec.resourceClaims.  It has either a template or a claim. */
+struct pod_claim {
+    atom_t name, template_name, claim_name;
+};
+
 /* Interned: specs that agree in all of this are one object, however many jobs use it. */
 struct pod_spec {
     SPAN(struct container_resources) containers, init_containers;
@@ -27,7 +32,7 @@ struct pod_spec {
     bool has_affinity;
     SPAN(struct node_term) affinity;
 
-    bool has_resource_claims;
+    SPAN(struct pod_claim) claims;
     atom_t error; /* "<path below the pod's spec>: <cause>". */
 };
 

@@ -21,6 +21,8 @@ struct topology {
 struct admission_check {
     struct meta meta;
     atom_t controller;
+    atom_t config;    /* The ProvisioningRequestConfig that its parameters name, or NULL. */
+    bool provisions;  /* Its controller is CONTROLLER_PROVISIONING. */
     bool unsupported; /* Its controller is a part of Kueue that Usher lacks. */
     bool active;
 };

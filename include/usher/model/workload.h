@@ -22,6 +22,7 @@
 #define WORKLOAD_STATE "State"
 #define WORKLOAD_LAST_EVICTION "LastEviction"
 #define WORKLOAD_RUNS "Runs"
+#define WORKLOAD_FAILED_FLAVORS "FailedFlavors" /* Where provisioning failed since it last ran. */
 
 /* When Usher itself deactivates a Workload, the eviction's reason is this prefix and a cause. */
 #define EVICTION_DEACTIVATED_DUE_TO "DeactivatedDueTo"

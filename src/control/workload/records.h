@@ -101,11 +101,14 @@ struct records {
     struct priority_classes *priority_classes;
     struct pod_defaults *pod_defaults;
     struct child_index *child_index;
+    struct device_watches *devices;
+    struct resource_claims *resource_claims;
 
     struct creation_failures *creation_failures; /* See pods/creation_failures.h. */
     struct job_history *job_history;             /* See job_history/job_history.h.  Or NULL. */
     struct dependencies *dependencies;           /* See dependencies/dependencies.h. */
     struct top_requests *top_requests;           /* See top/top_requests.h. */
+    struct provisioning *provisioning;           /* See provisioning/provisioning.h. */
 };
 
 #define RECORDS_FOR_EACH(record, records)                                                          \

@@ -131,8 +131,8 @@ fix_pod_set(struct remedy *remedy, size_t set, const struct pod_demand *pods)
         remedy_draft_pod_spec(remedy, set)->runtime_class = NULL;
         drop_field(remedy, set, "RuntimeClass", "runtimeClassName");
     }
-    if (spec->has_resource_claims) {
-        remedy_draft_pod_spec(remedy, set)->has_resource_claims = false;
+    if (spec->claims.n) {
+        remedy_draft_pod_spec(remedy, set)->claims.n = 0;
         drop_field(remedy, set, "ResourceClaims", "resourceClaims");
     }
     for (size_t container = 0; container < spec->containers.n; container++) {

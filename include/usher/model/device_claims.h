@@ -1,0 +1,65 @@
+/* device_claims.h: DeviceClasses, and what claims and their templates ask of them. */
+#pragma once
+
+#include "usher/model/resource_slice.h"
+
+struct device_class {
+    struct meta meta;
+    const struct device_filter *filter;
+    atom_t extended_resource; /* Or NULL. */
+};
+
+/* The count of a request with allocationMode: All. */
+#define ALL_DEVICES (-1)
+
+/* A request's 'exactly', or one of its 'firstAvailable'. */
+struct device_choice {
+    atom_t class_name;
+    atom_span selectors;
+    int64_t count;
+    quantity_span capacity; /* capacity.requests. */
+    toleration_span tolerations;
+};
+
+struct device_request {
+    atom_t name;
+    SPAN(struct device_choice) choices;
+    bool admin_access;
+};
+
+/* The spec of a ResourceClaim, or of a template's claims.  Interned. */
+struct claim_spec {
+    SPAN(struct device_request) requests;
+    atom_span match_attributes; /* Of its constraints. */
+    atom_t error;
+};
+
+struct claim_template {
+    struct meta meta;
+    const struct claim_spec *spec;
+};
+
+const struct device_class *device_class_decode(const cJSON *object);
+const struct claim_spec *claim_spec_decode(const cJSON *spec);
+const struct claim_template *claim_template_decode(const cJSON *object);
+
+/* One way to serve a request, with its class looked up. */
+struct device_option {
+    const struct device_filter *filter; /* The class's selectors and the request's. */
+    atom_t class_name;
+    int64_t count; /* Or ALL_DEVICES. */
+    toleration_span tolerations;
+};
+
+/* kube-scheduler serves a need by the first of its options that the node can. */
+struct device_need {
+    SPAN(struct device_option) options; /* Without those whose class does not exist. */
+    atom_t extended_resource; /* Or NULL.  A node that lists it as allocatable needs no device. */
+    bool constrained;         /* Its claim has constraints. */
+};
+
+/* The devices that one pod takes of its node.  Interned. */
+struct pod_devices {
+    SPAN(struct device_need) needs;
+    atom_t note; /* Why the charge is the most that the pod could get, for users; or NULL. */
+};
