@@ -15,7 +15,13 @@ from pathlib import Path
 import pytest
 
 from tests.cluster import cluster, crds, operators, programs
-from tests.cluster.kinds import ClusterQueue, LeaderWorkerSet, ResourceFlavor, Workload
+from tests.cluster.kinds import (
+    ClusterQueue,
+    LeaderWorkerSet,
+    ProvisioningRequest,
+    ResourceFlavor,
+    Workload,
+)
 from tests.cluster.process import ClusterError
 from tests.cluster.usher import ROOT, Usher
 from tests.cluster.wait import wait_for_value
@@ -38,7 +44,7 @@ MARKERS = (
 def main_plane():
     with cluster.control_plane() as plane:
         # First, because garbage collection takes up to 30 s to learn of a new kind.
-        crds.install(plane.api, [*operators.KINDS, LeaderWorkerSet])
+        crds.install(plane.api, [*operators.KINDS, LeaderWorkerSet, ProvisioningRequest])
         yield plane
 
 
