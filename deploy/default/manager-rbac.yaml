@@ -9,13 +9,18 @@ rules:
   resources: [admissionchecks, clusterqueues, cohorts, localqueues, resourceflavors, topologies]
   verbs: [get, list, watch, patch]
 - apiGroups: [kueue.x-k8s.io]
-  resources: [workloadpriorityclasses]
+  resources: [provisioningrequestconfigs, workloadpriorityclasses]
   verbs: [get, list, watch]
 - apiGroups: [kueue.x-k8s.io]
   resources: [workloads]
   verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [kueue.x-k8s.io]
-  resources: [clusterqueues/status, cohorts/status, localqueues/status, workloads/status]
+  resources:
+  - admissionchecks/status
+  - clusterqueues/status
+  - cohorts/status
+  - localqueues/status
+  - workloads/status
   verbs: [patch]
 
 # Policies.
@@ -25,6 +30,22 @@ rules:
 - apiGroups: [policy.usher]
   resources: [budgets/status, queuepolicies/status, reservations/status]
   verbs: [patch]
+
+# Provisioning. A Workload owns its requests, and a request its PodTemplates. Where owner references
+# are enforced, changing a PodTemplate's owner takes the right to delete the PodTemplate, and blocking
+# an owner's deletion the right to update the owner's finalizers.
+- apiGroups: [autoscaling.x-k8s.io]
+  resources: [provisioningrequests]
+  verbs: [get, list, watch, create, delete]
+- apiGroups: [""]
+  resources: [podtemplates]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [autoscaling.x-k8s.io]
+  resources: [provisioningrequests/finalizers]
+  verbs: [update]
+- apiGroups: [kueue.x-k8s.io]
+  resources: [workloads/finalizers]
+  verbs: [update]
 
 # Jobs. Deletion is for objectRetentionPolicies. A Workload blocks its owner's deletion, and where
 # owner references are enforced that takes the right to update the owner's finalizers.
@@ -82,7 +103,7 @@ rules:
 - apiGroups: [batch]
   resources: [cronjobs]
   verbs: [get]
-# To notice a kind of job or policy that is installed later.
+# To notice a kind of job, policy or request that is installed later.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
   verbs: [list, watch]
@@ -97,6 +118,11 @@ rules:
 - apiGroups: [scheduling.k8s.io]
   resources: [priorityclasses]
   verbs: [list, watch]
+
+# Devices: what jobs ask for, what nodes have, and what pods hold.
+- apiGroups: [resource.k8s.io]
+  resources: [deviceclasses, resourceclaims, resourceclaimtemplates, resourceslices]
+  verbs: [get, list, watch]
 
 # Queued pods, and topology: free capacity, lifting scheduling gates, and ending pods.
 - apiGroups: [""]

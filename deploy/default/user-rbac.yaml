@@ -145,6 +145,42 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: kueue-provisioningrequestconfig-editor-role
+  labels:
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+rules:
+- apiGroups: [kueue.x-k8s.io]
+  resources: [provisioningrequestconfigs]
+  verbs: [get, list, watch, create, update, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kueue-provisioningrequestconfig-viewer-role
+  labels:
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+- apiGroups: [kueue.x-k8s.io]
+  resources: [provisioningrequestconfigs]
+  verbs: [get, list, watch]
+---
+# A job's request has the provider's answer.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kueue-provisioningrequest-viewer-role
+  labels:
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+rules:
+- apiGroups: [autoscaling.x-k8s.io]
+  resources: [provisioningrequests]
+  verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: kueue-workloadpriorityclass-editor-role
   labels:
     rbac.kueue.x-k8s.io/batch-admin: "true"
@@ -306,4 +342,7 @@ rules:
   verbs: [get, list, watch]
 - apiGroups: [node.k8s.io]
   resources: [runtimeclasses]
+  verbs: [get, list, watch]
+- apiGroups: [resource.k8s.io]
+  resources: [deviceclasses, resourceclaimtemplates, resourceslices]
   verbs: [get, list, watch]

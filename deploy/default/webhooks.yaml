@@ -557,7 +557,15 @@ webhooks:
   - operations: [CREATE, UPDATE]
     apiGroups: [kueue.x-k8s.io]
     apiVersions: [v1beta2]
-    resources: [admissionchecks, clusterqueues, cohorts, localqueues, resourceflavors, topologies, workloadpriorityclasses]
+    resources:
+    - admissionchecks
+    - clusterqueues
+    - cohorts
+    - localqueues
+    - provisioningrequestconfigs
+    - resourceflavors
+    - topologies
+    - workloadpriorityclasses
   matchConditions:
   - name: new-key-and-not-usher
     expression: >-

@@ -10,6 +10,7 @@ from tests.cluster.kinds import (
     Cohort,
     Definition,
     LocalQueue,
+    ProvisioningRequestConfig,
     ResourceFlavor,
     Topology,
     Workload,
@@ -26,6 +27,8 @@ POD_SET = {"template": {"spec": {"containers": [container()]}}}
 ADMISSION = {"clusterQueue": "queue", "podSetAssignments": [{"name": "main"}]}
 OWN_CLASS = {"group": "kueue.x-k8s.io", "kind": "WorkloadPriorityClass", "name": "low"}
 POD_CLASS = {"group": "scheduling.k8s.io", "kind": "PriorityClass", "name": "low"}
+ATOMIC = {"provisioningClassName": "best-effort-atomic-scale-up.autoscaling.x-k8s.io"}
+ZONE = {"key": "zone", "valueFromProvisioningClassDetail": "Zone"}
 TAS = {"topologyName": "racks", "nodeLabels": {"pool": "a"}}
 
 
@@ -80,7 +83,7 @@ def test_every_field_is_explained(api):
             yield from unexplained(field.get("items", field), f"{path}.{name}")
 
     definitions = api.items(Definition)
-    assert len(definitions) == 11
+    assert len(definitions) == 12
     for each in definitions:
         schema = each["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
         assert list(unexplained(schema, each["metadata"]["name"])) == []
@@ -93,12 +96,12 @@ def test_only_a_whole_install_has_workloads_converted(spare_plane):
         return {spec["names"]["kind"]: len(spec["versions"]) for spec in specs}
 
     whole = versions(INSTALL)
-    assert sorted(whole.values()) == [1] * 3 + [2] * 8
+    assert sorted(whole.values()) == [1] * 3 + [2] * 9
     assert versions(ROOT / "deploy/crds") == whole | {"Workload": 1}
 
 
 def test_short_names_work(api, spare_plane):
-    spare_plane.kubectl("get", "wl,kwl,cq,lq,queue,co,rf,flavor,wpc,topo,ac,qp,resv")
+    spare_plane.kubectl("get", "wl,kwl,cq,lq,queue,co,rf,flavor,wpc,topo,ac,prc,qp,resv")
 
 
 def test_defaults_are_filled_in(make):
@@ -117,6 +120,10 @@ def test_defaults_are_filled_in(make):
         "active": True,
         "podSets": [POD_SET | {"name": "main", "count": 1}],
     }
+    retries = {"backoffLimitCount": 3, "backoffBaseSeconds": 60, "backoffMaxSeconds": 1800}
+    for given in ({}, {"retryStrategy": {"backoffLimitCount": 0}}):
+        stored = make(ProvisioningRequestConfig, ATOMIC | given)["spec"]
+        assert stored == merged(ATOMIC | {"retryStrategy": retries}, given)
 
 
 @pytest.mark.since("1.31")
@@ -150,6 +157,14 @@ def cpu(**quota):
             Cohort,
             {"resourceGroups": [group({"f": {"a": 1}}) | {"coveredResources": ["a", "b"]}]},
             "as many resources",
+        ),
+        (ProvisioningRequestConfig, {}, "provisioningClassName: Required"),
+        (ProvisioningRequestConfig, ATOMIC | {"parameters": {"a": "x" * 256}}, "Too long"),
+        (ProvisioningRequestConfig, ATOMIC | {"podSetMergePolicy": "All"}, "Unsupported value"),
+        (
+            ProvisioningRequestConfig,
+            ATOMIC | {"podSetUpdates": {"nodeSelector": [ZONE, ZONE]}},
+            "Duplicate value",
         ),
         (ResourceFlavor, {"topologyName": "racks"}, "at least one entry in nodeLabels"),
         (ResourceFlavor, {"nodeTaints": [{"key": "a", "effect": "Never"}]}, "effect"),

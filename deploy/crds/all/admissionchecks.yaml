@@ -46,7 +46,9 @@ spec:
                 type: integer
                 format: int64
               parameters:
-                description: An object that holds settings for the controller. Usher does not read it.
+                description: >-
+                  An object that holds settings for the controller. For
+                  kueue.x-k8s.io/provisioning-request it is a ProvisioningRequestConfig.
                 type: object
                 required: [apiGroup, kind, name]
                 properties:

@@ -5,6 +5,7 @@ resources:
 - clusterqueues.yaml
 - cohorts.yaml
 - localqueues.yaml
+- provisioningrequestconfigs.yaml
 - resourceflavors.yaml
 - topologies.yaml
 - workloadpriorityclasses.yaml

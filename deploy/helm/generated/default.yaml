@@ -52,8 +52,8 @@ spec:
                 - message: controllerName is immutable
                   rule: self == oldSelf
               parameters:
-                description: An object that holds settings for the controller. Usher
-                  does not read it.
+                description: An object that holds settings for the controller. For
+                  kueue.x-k8s.io/provisioning-request it is a ProvisioningRequestConfig.
                 properties:
                   apiGroup:
                     description: The object's API group.
@@ -173,8 +173,8 @@ spec:
                 - message: controllerName is immutable
                   rule: self == oldSelf
               parameters:
-                description: An object that holds settings for the controller. Usher
-                  does not read it.
+                description: An object that holds settings for the controller. For
+                  kueue.x-k8s.io/provisioning-request it is a ProvisioningRequestConfig.
                 properties:
                   apiGroup:
                     description: The object's API group.
@@ -2451,6 +2451,285 @@ spec:
     storage: false
     subresources:
       status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/name: kueue
+  name: provisioningrequestconfigs.kueue.x-k8s.io
+spec:
+  group: kueue.x-k8s.io
+  names:
+    kind: ProvisioningRequestConfig
+    listKind: ProvisioningRequestConfigList
+    plural: provisioningrequestconfigs
+    shortNames:
+    - prc
+    singular: provisioningrequestconfig
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.provisioningClassName
+      name: Class
+      type: string
+    - jsonPath: .spec.retryStrategy.backoffLimitCount
+      name: Retries
+      type: integer
+    - jsonPath: .metadata.annotations.usher/provisioning-timeout
+      name: Timeout
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta2
+    schema:
+      openAPIV3Schema:
+        description: A ProvisioningRequestConfig says how to ask an autoscaler for
+          a Workload's nodes. An AdmissionCheck of the controller kueue.x-k8s.io/provisioning-request
+          names it in its parameters. The annotation usher/provisioning-timeout limits
+          how long each attempt may take.
+        properties:
+          apiVersion:
+            description: The API group and version.
+            type: string
+          kind:
+            description: The name of this kind.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What each ProvisioningRequest asks for, and what follows
+              from its answer.
+            properties:
+              managedResources:
+                description: Nodes are requested only for pod sets that use one of
+                  these resources, and a Workload that has no such pod set passes
+                  the check at once. If this is empty, they are requested for all
+                  pod sets.
+                items:
+                  type: string
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: set
+              parameters:
+                additionalProperties:
+                  maxLength: 255
+                  type: string
+                description: Settings of that class, copied to each request. A job
+                  adds or overrides one with the annotation provreq.kueue.x-k8s.io/NAME.
+                maxProperties: 100
+                type: object
+              podSetMergePolicy:
+                description: Which pod sets count as one in a request, for providers
+                  that accept only one. IdenticalPodTemplates merges those whose whole
+                  templates are equal. IdenticalWorkloadSchedulingRequirements compares
+                  only requests, node selectors, tolerations, affinity and resource
+                  claims. By default none are merged.
+                enum:
+                - IdenticalPodTemplates
+                - IdenticalWorkloadSchedulingRequirements
+                type: string
+              podSetUpdates:
+                description: What is added to the pods once their nodes are provisioned.
+                properties:
+                  nodeSelector:
+                    description: Node selectors whose values the provider gives.
+                    items:
+                      properties:
+                        key:
+                          description: The node label to select by.
+                          maxLength: 317
+                          minLength: 1
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                          type: string
+                        valueFromProvisioningClassDetail:
+                          description: The entry of the request's status.provisioningClassDetails
+                            that has the label's value. If there is no such entry,
+                            the selector is left out.
+                          maxLength: 32768
+                          minLength: 1
+                          type: string
+                      required:
+                      - key
+                      - valueFromProvisioningClassDetail
+                      type: object
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - key
+                    x-kubernetes-list-type: map
+                type: object
+              provisioningClassName:
+                description: The provider's way of getting nodes, such as best-effort-atomic-scale-up.autoscaling.x-k8s.io.
+                  A provider ignores requests of a class that it does not know.
+                maxLength: 253
+                minLength: 1
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              retryStrategy:
+                default:
+                  backoffBaseSeconds: 60
+                  backoffLimitCount: 3
+                  backoffMaxSeconds: 1800
+                description: After a failed request the Workload gives up its quota,
+                  waits, and queues again.
+                properties:
+                  backoffBaseSeconds:
+                    default: 60
+                    description: The wait after the first failure. It doubles with
+                      each further one.
+                    format: int32
+                    type: integer
+                  backoffLimitCount:
+                    default: 3
+                    description: How many attempts may follow the first. When the
+                      last fails, the Workload is deactivated.
+                    format: int32
+                    type: integer
+                  backoffMaxSeconds:
+                    default: 1800
+                    description: The longest wait between two attempts.
+                    format: int32
+                    type: integer
+                type: object
+            required:
+            - provisioningClassName
+            type: object
+        type: object
+    served: true
+    storage: true
+  - additionalPrinterColumns:
+    - jsonPath: .spec.provisioningClassName
+      name: Class
+      type: string
+    - jsonPath: .spec.retryStrategy.backoffLimitCount
+      name: Retries
+      type: integer
+    - jsonPath: .metadata.annotations.usher/provisioning-timeout
+      name: Timeout
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    deprecated: true
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: A ProvisioningRequestConfig says how to ask an autoscaler for
+          a Workload's nodes. An AdmissionCheck of the controller kueue.x-k8s.io/provisioning-request
+          names it in its parameters. The annotation usher/provisioning-timeout limits
+          how long each attempt may take.
+        properties:
+          apiVersion:
+            description: The API group and version.
+            type: string
+          kind:
+            description: The name of this kind.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What each ProvisioningRequest asks for, and what follows
+              from its answer.
+            properties:
+              managedResources:
+                description: Nodes are requested only for pod sets that use one of
+                  these resources, and a Workload that has no such pod set passes
+                  the check at once. If this is empty, they are requested for all
+                  pod sets.
+                items:
+                  type: string
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: set
+              parameters:
+                additionalProperties:
+                  maxLength: 255
+                  type: string
+                description: Settings of that class, copied to each request. A job
+                  adds or overrides one with the annotation provreq.kueue.x-k8s.io/NAME.
+                maxProperties: 100
+                type: object
+              podSetMergePolicy:
+                description: Which pod sets count as one in a request, for providers
+                  that accept only one. IdenticalPodTemplates merges those whose whole
+                  templates are equal. IdenticalWorkloadSchedulingRequirements compares
+                  only requests, node selectors, tolerations, affinity and resource
+                  claims. By default none are merged.
+                enum:
+                - IdenticalPodTemplates
+                - IdenticalWorkloadSchedulingRequirements
+                type: string
+              podSetUpdates:
+                description: What is added to the pods once their nodes are provisioned.
+                properties:
+                  nodeSelector:
+                    description: Node selectors whose values the provider gives.
+                    items:
+                      properties:
+                        key:
+                          description: The node label to select by.
+                          maxLength: 317
+                          minLength: 1
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                          type: string
+                        valueFromProvisioningClassDetail:
+                          description: The entry of the request's status.provisioningClassDetails
+                            that has the label's value. If there is no such entry,
+                            the selector is left out.
+                          maxLength: 32768
+                          minLength: 1
+                          type: string
+                      required:
+                      - key
+                      - valueFromProvisioningClassDetail
+                      type: object
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - key
+                    x-kubernetes-list-type: map
+                type: object
+              provisioningClassName:
+                description: The provider's way of getting nodes, such as best-effort-atomic-scale-up.autoscaling.x-k8s.io.
+                  A provider ignores requests of a class that it does not know.
+                maxLength: 253
+                minLength: 1
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              retryStrategy:
+                default:
+                  backoffBaseSeconds: 60
+                  backoffLimitCount: 3
+                  backoffMaxSeconds: 1800
+                description: After a failed request the Workload gives up its quota,
+                  waits, and queues again.
+                properties:
+                  backoffBaseSeconds:
+                    default: 60
+                    description: The wait after the first failure. It doubles with
+                      each further one.
+                    format: int32
+                    type: integer
+                  backoffLimitCount:
+                    default: 3
+                    description: How many attempts may follow the first. When the
+                      last fails, the Workload is deactivated.
+                    format: int32
+                    type: integer
+                  backoffMaxSeconds:
+                    default: 1800
+                    description: The longest wait between two attempts.
+                    format: int32
+                    type: integer
+                type: object
+            required:
+            - provisioningClassName
+            type: object
+        type: object
+    served: true
+    storage: false
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -5164,6 +5443,16 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - deviceclasses
+  - resourceclaimtemplates
+  - resourceslices
+  verbs:
+  - get
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -5542,6 +5831,7 @@ rules:
 - apiGroups:
   - kueue.x-k8s.io
   resources:
+  - provisioningrequestconfigs
   - workloadpriorityclasses
   verbs:
   - get
@@ -5561,6 +5851,7 @@ rules:
 - apiGroups:
   - kueue.x-k8s.io
   resources:
+  - admissionchecks/status
   - clusterqueues/status
   - cohorts/status
   - localqueues/status
@@ -5585,6 +5876,39 @@ rules:
   - reservations/status
   verbs:
   - patch
+- apiGroups:
+  - autoscaling.x-k8s.io
+  resources:
+  - provisioningrequests
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - podtemplates
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - autoscaling.x-k8s.io
+  resources:
+  - provisioningrequests/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - workloads/finalizers
+  verbs:
+  - update
 - apiGroups:
   - batch
   resources:
@@ -5743,6 +6067,17 @@ rules:
   resources:
   - priorityclasses
   verbs:
+  - list
+  - watch
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - deviceclasses
+  - resourceclaims
+  - resourceclaimtemplates
+  - resourceslices
+  verbs:
+  - get
   - list
   - watch
 - apiGroups:
@@ -6032,6 +6367,63 @@ rules:
   - reservations/status
   verbs:
   - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: kueue
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+  name: kueue-provisioningrequest-viewer-role
+rules:
+- apiGroups:
+  - autoscaling.x-k8s.io
+  resources:
+  - provisioningrequests
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: kueue
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+  name: kueue-provisioningrequestconfig-editor-role
+rules:
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - provisioningrequestconfigs
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: kueue
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+  name: kueue-provisioningrequestconfig-viewer-role
+rules:
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - provisioningrequestconfigs
+  verbs:
+  - get
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -8357,6 +8749,7 @@ webhooks:
     - clusterqueues
     - cohorts
     - localqueues
+    - provisioningrequestconfigs
     - resourceflavors
     - topologies
     - workloadpriorityclasses
