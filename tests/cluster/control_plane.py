@@ -23,6 +23,11 @@ CONTROLLERS = (
     "ttl-after-finished"
 )
 
+# Dynamic resource allocation, with the parts that Kubernetes 1.34 leaves off.
+HAS_DRA = programs.kubernetes_is_at_least("1.34")
+DRA_GATES = "DRAExtendedResource=true,DRAPartitionableDevices=true,DRAConsumableCapacity=true"
+GATE_FLAGS: dict[str, object] = {"feature-gates": DRA_GATES} if HAS_DRA else {}
+
 # The node for pods that ask for none in particular, so that they keep off those of other tests.
 DEFAULT_NODE = "worker"
 
@@ -63,18 +68,19 @@ class ControlPlane:
 
     def start_controllers(self) -> None:
         """Install CRDs first: the garbage collector looks for new kinds only twice a minute."""
-        self._spawn("kube-scheduler", {"config": self._write_scheduler_config(), "secure-port": 0})
+        config = self._write_scheduler_config()
+        self._spawn("kube-scheduler", GATE_FLAGS | {"config": config, "secure-port": 0})
         flags = {
             "kubeconfig": self.kubeconfig,
             "leader-elect": "false",
             "secure-port": 0,
             "kube-api-qps": 1000,
             "kube-api-burst": 1000,
-            "controllers": CONTROLLERS,
+            "controllers": CONTROLLERS + (",resourceclaim-controller" if HAS_DRA else ""),
             "node-monitor-period": "1s",
             "node-eviction-rate": 100,
         }
-        manager = self._spawn("kube-controller-manager", flags)
+        manager = self._spawn("kube-controller-manager", GATE_FLAGS | flags)
         account = ServiceAccount("default", "default")
         manager.wait_until(lambda: bool(self.api.find(account)), "ready")
 
@@ -208,7 +214,7 @@ class ControlPlane:
             "requestheader-group-headers": "X-Remote-Group",
             "requestheader-extra-headers-prefix": "X-Remote-Extra-",
         }
-        return self._spawn("kube-apiserver", flags | self.apiserver_flags)
+        return self._spawn("kube-apiserver", GATE_FLAGS | flags | self.apiserver_flags)
 
     def _serves(self) -> bool:
         try:

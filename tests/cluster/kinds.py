@@ -27,6 +27,12 @@ ReplicaSet = Kind("apps/v1", "ReplicaSet")
 RuntimeClass = Kind("node.k8s.io/v1", "RuntimeClass")
 StatefulSet = Kind("apps/v1", "StatefulSet")
 
+_DRA = "resource.k8s.io/v1"
+DeviceClass = Kind(_DRA, "DeviceClass")
+ResourceClaim = Kind(_DRA, "ResourceClaim")
+ResourceClaimTemplate = Kind(_DRA, "ResourceClaimTemplate")
+ResourceSlice = Kind(_DRA, "ResourceSlice")
+
 AppWrapper = Kind("workload.codeflare.dev/v1beta2", "AppWrapper")
 JAXJob = Kind("kubeflow.org/v1", "JAXJob")
 MPIJob = Kind("kubeflow.org/v2beta1", "MPIJob")

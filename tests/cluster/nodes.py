@@ -15,7 +15,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from .api import Api, ApiError, Object, Watch, is_true
-from .kinds import Lease, Node, Pod
+from .devices import node_slice
+from .kinds import Lease, Node, Pod, ResourceSlice
 from .wait import wait_for
 
 READY = "simulator.usher/ready"  # "false" keeps the pod running, but not ready.
@@ -102,6 +103,7 @@ class Nodes:
         self._changed = threading.Condition()  # Guards all that follows.
         self._heartbeats: dict[str, float] = {}  # When each live node's next one is due.
         self._pods: dict[str, _Bound] = {}
+        self._generations: dict[str, int] = {}  # Of the pools of devices, by node.
         self._closed = False
         self._watch = Watch(api, Pod, self._on_pod)
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -139,6 +141,13 @@ class Nodes:
 
         return wait_for(untainted, f"node {name} to lose its not-ready taint")
 
+    def publish(
+        self, name: str, devices: list[Object], counters: list[Object] | None = None
+    ) -> Object:
+        """Has the node's driver publish a new generation of its pool, and returns the slice."""
+        self._generations[name] = self._generations.get(name, 0) + 1
+        return self._api.apply(node_slice(name, devices, counters, self._generations[name]))
+
     def set_ready(self, name: str, ready: bool) -> None:
         """Has the node's kubelet report that it is ready, or not.  This revives a lost node."""
         self._report(name, str(ready), "KubeletReady" if ready else "KubeletNotReady")
@@ -160,6 +169,8 @@ class Nodes:
     def remove(self, name: str) -> None:
         with self._changed:
             self._heartbeats.pop(name, None)
+        if self._generations.pop(name, None):
+            self._api.delete(ResourceSlice(name))
         self._api.delete(Node(name))
 
     def _report(self, name: str, status: str, reason: str) -> None:

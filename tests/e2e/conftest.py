@@ -20,11 +20,14 @@ from tests.cluster.kinds import Workload
 from tests.cluster.nodes import Nodes
 from tests.cluster.process import LOOPBACK
 
-pytest.register_assert_rewrite("tests.e2e.explaining", "tests.e2e.simulation", "tests.e2e.team")
+pytest.register_assert_rewrite(
+    "tests.e2e.devices", "tests.e2e.explaining", "tests.e2e.simulation", "tests.e2e.team"
+)
 
 from . import lanes  # noqa: E402
 from .asking import admin, researcher  # noqa: E402, F401
 from .browsing import browser, chromium, local_dashboard, relay, url  # noqa: E402, F401
+from .devices import allocated, devices  # noqa: E402, F401
 from .frameworks import FrameworkTeam  # noqa: E402
 from .held import Held  # noqa: E402
 from .history import History  # noqa: E402

@@ -22,45 +22,52 @@ def requests(pod):
     return total
 
 
-class Held:
-    """Follows every change of the pods from now until close(), so that no peak is missed."""
+class Tally:
+    """Sums `cost` over the objects of a kind, at every change from now until close(), so that no
+    peak is missed.  `resource` is the one that now() and peak() give by default."""
 
-    def __init__(self, api, namespace):
-        self._api, self._namespace = api, namespace
+    def __init__(self, api, kind, namespace, cost, resource):
+        self._list = lambda: api.items(kind, namespace)
+        self._cost_of, self._resource = cost, resource
         self._lock = threading.Lock()
-        self._pods, self._versions = {}, {}
+        self._costs, self._versions = {}, {}
         self._now, self._peak = collections.Counter(), collections.Counter()
-        self._watch = Watch(api, Pod, self._on_pod, namespace)
+        self._watch = Watch(api, kind, self._on_change, namespace)
 
     def close(self):
         self._watch.close()
 
-    def now(self, resource="cpu"):
+    def now(self, resource=None):
         self._catch_up()
-        return self._now[resource]
+        return self._now[resource or self._resource]
 
-    def peak(self, resource="cpu"):
+    def peak(self, resource=None):
         self._catch_up()
-        return self._peak[resource]
+        return self._peak[resource or self._resource]
 
     def _catch_up(self):
-        def versions(pod):
-            return pod["metadata"]["uid"], int(pod["metadata"]["resourceVersion"])
+        def versions(obj):
+            return obj["metadata"]["uid"], int(obj["metadata"]["resourceVersion"])
 
         def probe():
-            listed = dict(map(versions, self._api.items(Pod, self._namespace)))
+            listed = dict(map(versions, self._list()))
             with self._lock:
                 seen = all(self._versions.get(uid, 0) >= listed[uid] for uid in listed)
-                return seen and self._pods.keys() <= listed.keys()
+                return seen and self._costs.keys() <= listed.keys()
 
-        wait_for(probe, "the watch of pods to catch up")
+        wait_for(probe, "the watch to catch up")
 
-    def _on_pod(self, event, pod):
-        uid = pod["metadata"]["uid"]
+    def _on_change(self, event, obj):
+        uid = obj["metadata"]["uid"]
         with self._lock:
-            self._versions[uid] = int(pod["metadata"]["resourceVersion"])
-            self._now -= self._pods.pop(uid, collections.Counter())
-            if event != "DELETED" and holds_node(pod):
-                self._pods[uid] = requests(pod)
-                self._now += self._pods[uid]
+            self._versions[uid] = int(obj["metadata"]["resourceVersion"])
+            self._now -= self._costs.pop(uid, collections.Counter())
+            if event != "DELETED" and (cost := self._cost_of(obj)):
+                self._costs[uid] = cost
+                self._now += cost
                 self._peak |= self._now
+
+
+class Held(Tally):
+    def __init__(self, api, namespace):
+        super().__init__(api, Pod, namespace, lambda pod: holds_node(pod) and requests(pod), "cpu")

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from tests.cluster import cluster, crds, operators, programs
+from tests.cluster.control_plane import HAS_DRA
 from tests.cluster.kinds import (
     ClusterQueue,
     LeaderWorkerSet,
@@ -23,8 +24,10 @@ from tests.cluster.kinds import (
     Workload,
 )
 from tests.cluster.process import ClusterError
-from tests.cluster.usher import ROOT, Usher
+from tests.cluster.usher import ROOT, Usher, merged
 from tests.cluster.wait import wait_for_value
+
+from .device_mappings import MAPPINGS
 
 BINARY = Path(os.environ.get("USHER_BINARY", ROOT / "build/asan/usher"))
 OWN_CLUSTER = {"spare_plane", "own_plane", "fault_run"}
@@ -36,6 +39,7 @@ MARKERS = (
     "together: touches only what its own teams make, and can run beside other such tests",
     "alone: an exception to its module's `offline` or `together`",
     "main: also played on the oldest Kubernetes",
+    "dra: needs resource.k8s.io/v1",
     "since(version): needs Kubernetes of at least this version, like '1.32'",
 )
 
@@ -48,8 +52,15 @@ def main_plane():
         yield plane
 
 
+class MainUsher(Usher):
+    """Has mappings for devices, so that tests of those need no configuration of their own."""
+
+    def shipped_config(self):
+        return merged(super().shipped_config(), {"resources": {"deviceClassMappings": MAPPINGS}})
+
+
 def main_usher(plane):
-    return cluster.running(Usher(plane, BINARY, ["--log-level=debug"]))
+    return cluster.running(MainUsher(plane, BINARY, ["--log-level=debug"]))
 
 
 def expect_nothing_left(api):
@@ -148,6 +159,8 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("dra") and not HAS_DRA:
+        pytest.skip("needs resource.k8s.io/v1")
     for marker in item.iter_markers("since"):
         if not programs.kubernetes_is_at_least(*marker.args):
             pytest.skip(f"needs Kubernetes {marker.args[0]}")

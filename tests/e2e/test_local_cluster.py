@@ -16,10 +16,14 @@ import pytest
 from tests.cluster import nodes as simulator
 from tests.cluster import programs
 from tests.cluster.api import is_true
+from tests.cluster.devices import choice, counter_set, device
 from tests.cluster.kinds import Node
 from tests.cluster.process import ClusterError, answers, tethered
 from tests.cluster.usher import ROOT
 from tests.cluster.wait import wait_for, wait_for_value
+
+from .device_mappings import GPU_MEMORY
+from .team import amount
 
 
 @pytest.fixture
@@ -104,6 +108,22 @@ def test_a_lost_node_is_tainted_and_keeps_its_pods_until_it_is_back(team, nodes)
     wait_for(lambda: "deletionTimestamp" in team.api.get(pod)["metadata"], "the pod's deletion")
     nodes.set_ready(name, True)
     team.expect_gone(pod)
+
+
+@pytest.mark.dra
+@pytest.mark.together
+def test_the_scheduler_allocates_devices_and_frees_them_when_pods_end(team, devices, allocated):
+    halves = [device(f"half{i}", "20Gi", of="split") for i in range(2)]
+    devices.node("gpus", [*map(device, "abc"), *halves], [counter_set("split")])
+    claims = devices.template("mixed", 2, choice(devices.partition))
+    team.submit("claims", queue=None, pod=claims)
+    team.submit("extended", {devices.extended: 1}, queue=None)
+    team.running_pods("claims")
+    team.running_pods("extended")
+    assert (allocated.now(), allocated.now(GPU_MEMORY)) == (3, amount("20Gi"))
+    team.finish("claims")
+    team.delete("extended")  # Kubernetes 1.34 frees this claim only when its pod is deleted.
+    wait_for_value(lambda: (allocated.now(), allocated.now(GPU_MEMORY)), (0, 0))
 
 
 @pytest.mark.parametrize("archived", [False, True])
