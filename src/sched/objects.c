@@ -10,6 +10,7 @@
 #include "sched/quota/quota_request.h"
 #include "sched/quota/share.h"
 #include "sched/state/marks.h"
+#include "usher/sched/devices.h"
 
 /* Stores a model object under its name, or with NULL removes it. */
 static void
@@ -140,6 +141,18 @@ void
 sched_count_pod(struct sched *sched, atom_t node, const struct pod_usage *usage, int delta)
 {
     topo_count_pod(sched->topo, node, usage, delta);
+}
+
+void
+sched_set_slice(struct sched *sched, atom_t name, const struct resource_slice *slice)
+{
+    topo_set_slice(sched->topo, name, slice);
+}
+
+void
+sched_count_hold(struct sched *sched, const struct device_hold *hold, int delta)
+{
+    topo_count_hold(sched->topo, hold, delta);
 }
 
 void

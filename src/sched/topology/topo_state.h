@@ -12,6 +12,7 @@ struct topo {
     struct table trees; /* One for each flavor that names a topology. */
 
     struct charged_domains domains;
+    struct table slices, holds;
 };
 
 struct topo_charge {

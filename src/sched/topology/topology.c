@@ -27,6 +27,8 @@ topo_destroy(struct topo *topo)
         topo_node_destroy(node);
     }
     TABLE_DESTROY_WITH(&topo->topologies, rc_unref);
+    TABLE_DESTROY_WITH(&topo->slices, rc_unref);
+    TABLE_DESTROY_WITH(&topo->holds, rc_unref);
     table_destroy(&topo->nodes);
     table_destroy(&topo->domains.hosts);
     table_destroy(&topo->domains.wide);
@@ -134,6 +136,20 @@ topo_count_pod(struct topo *topo, atom_t name, const struct pod_usage *usage, in
         topo_note_growth(topo, node);
     }
     forget_if_unused(topo, node);
+}
+
+void
+topo_set_slice(struct topo *topo, atom_t name, const struct resource_slice *slice)
+{
+    rc_unref(slice ? table_put(&topo->slices, NULL, name, rc_ref(slice))
+                   : table_remove(&topo->slices, NULL, name));
+}
+
+void
+topo_count_hold(struct topo *topo, const struct device_hold *hold, int delta)
+{
+    rc_unref(delta > 0 ? table_put(&topo->holds, NULL, hold, rc_ref(hold))
+                       : table_remove(&topo->holds, NULL, hold));
 }
 
 size_t

@@ -25,6 +25,12 @@ void topo_set_topology(struct topo *topo, atom_t name, const struct topology *to
 /* Adds ('delta' 1) or removes (-1), on the node 'name', a pod that no charge covers. */
 void topo_count_pod(struct topo *topo, atom_t name, const struct pod_usage *usage, int delta);
 
+/* See usher/sched/devices.h. */
+struct resource_slice;
+struct device_hold;
+void topo_set_slice(struct topo *topo, atom_t name, const struct resource_slice *slice);
+void topo_count_hold(struct topo *topo, const struct device_hold *hold, int delta);
+
 /* Copies the nodes of 'original' and their counted pods to a new 'topo'.  Returns how many
  * nodes. */
 size_t topo_copy_nodes(struct topo *topo, const struct topo *original);
