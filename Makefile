@@ -24,7 +24,7 @@ UNIT_SUPPORT := $(filter-out $(UNIT_MAINS),$(shell find tests/unit -name '*.c'))
 UNIT_TESTS := $(UNIT_MAINS:tests/%.c=build/asan/%)
 # Each tests/fuzz/fuzz_*.c is a program too.  Its seeds are its own and, if it reads YAML, config/.
 FUZZ ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
-FUZZ_SEEDS = $(wildcard tests/fuzz/seeds/$*) $(if $(filter $*,text json stream history job_history requests),,config)
+FUZZ_SEEDS = $(wildcard tests/fuzz/seeds/$*) $(if $(filter $*,cel text json stream history job_history requests),,config)
 SECONDS ?= 120
 
 PREFIX ?= /usr/local

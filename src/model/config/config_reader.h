@@ -2,7 +2,8 @@
  *
  * keys.c lists every key, with its type, default and place in struct config.  read_keys.c checks a
  * file against that list, using the types of value_types.c.  load.c adds the rules that involve
- * more than one value, integrations.c the kinds of job, and feature_gates.c the feature gates. */
+ * more than one value, integrations.c the kinds of job, device_mappings.c the devices, and
+ * feature_gates.c the feature gates. */
 #pragma once
 
 #include "usher/base/json.h"
@@ -82,6 +83,12 @@ void config_read_keys(struct config_reader *reader);
 
 /* Reads integrations.frameworks and integrations.kinds, after config_read_keys(). */
 void config_read_integrations(struct config_reader *reader);
+
+/* Reads resources.deviceClassMappings, after config_read_keys(). */
+void config_read_device_mappings(struct config_reader *reader);
+
+/* Fails if a mapping has a source of this 'sort', "counter" or "capacity", whose 'gate' is off. */
+void config_refuse_device_sources(struct config_reader *reader, const char *sort, const char *gate);
 
 /* Applies the feature gates of 'flag', or else of the file.  Call this after all else is read. */
 void config_apply_gates(struct config_reader *reader, const char *flag);

@@ -21,6 +21,7 @@ struct feature_gate {
     const char *needs; /* The gate without which this one is off, or NULL. */
 };
 
+#define DRA "KueueDRAIntegration"
 #define TAS "TopologyAwareScheduling"
 #define REPLACEMENT "TASFailedNodeReplacement"
 
@@ -30,7 +31,7 @@ static const struct feature_gate gates[] = {
     {"AllAlpha", GATE_FIXED, false, NULL},
     {"AllBeta", GATE_FIXED, true, NULL},
     {"AssignQueueLabelsForPods", GATE_FIXED, true, NULL},
-    {"CleanupProvisioningRequestsOnEviction", GATE_FIXED, false, NULL},
+    {"CleanupProvisioningRequestsOnEviction", GATE_IMPLEMENTED, true, NULL},
     {"ConcurrentAdmission", GATE_FIXED, false, NULL},
     {"CustomMetricLabels", GATE_FIXED, false, NULL},
     {"DeferRayServiceFinalizationForRedisCleanup", GATE_FIXED, false, NULL},
@@ -45,11 +46,11 @@ static const struct feature_gate gates[] = {
     {"FlavorFungibility", GATE_FIXED, true, NULL},
     {"FlavorFungibilityPreserveScanProgress", GATE_FIXED, true, NULL},
     {"HierarchicalCohorts", GATE_LOCKED, true, NULL},
-    {"KueueDRAIntegration", GATE_FIXED, false, NULL},
-    {"KueueDRAIntegrationConsumableCapacity", GATE_FIXED, false, NULL},
-    {"KueueDRAIntegrationExtendedResource", GATE_FIXED, false, NULL},
-    {"KueueDRAIntegrationPartitionableDevices", GATE_FIXED, false, NULL},
-    {"KueueDRARejectWorkloadsWhenDRADisabled", GATE_FIXED, false, NULL},
+    {"KueueDRAIntegration", GATE_IMPLEMENTED, true, NULL},
+    {"KueueDRAIntegrationConsumableCapacity", GATE_IMPLEMENTED, false, DRA},
+    {"KueueDRAIntegrationExtendedResource", GATE_IMPLEMENTED, true, DRA},
+    {"KueueDRAIntegrationPartitionableDevices", GATE_IMPLEMENTED, true, DRA},
+    {"KueueDRARejectWorkloadsWhenDRADisabled", GATE_IMPLEMENTED, true, NULL},
     {"LocalQueueMetrics", GATE_IMPLEMENTED, true, NULL},
     {"LWSImmutableGroupSize", GATE_FIXED, false, NULL},
     {"ManagedJobsNamespaceSelectorAlwaysRespected", GATE_LOCKED, true, NULL},
@@ -245,6 +246,27 @@ check_setting(const struct gate_settings *settings, const struct feature_gate *g
     }
 }
 
+static void
+apply_device_gates(const struct gate_settings *settings)
+{
+    static const char *const sources[][2] = {
+        {"counter", DRA "PartitionableDevices"},
+        {"capacity", DRA "ConsumableCapacity"},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
+        if (!is_on(settings, sources[i][1])) {
+            config_refuse_device_sources(settings->reader, sources[i][0], sources[i][1]);
+        }
+    }
+    struct resource_rules *rules = &settings->reader->config->resources;
+    rules->extended_devices = is_on(settings, DRA "ExtendedResource");
+    if (!is_on(settings, DRA)) {
+        rules->device_mappings.n = 0;
+        rules->claims = is_on(settings, "KueueDRARejectWorkloadsWhenDRADisabled") ? CLAIMS_REFUSED
+                                                                                  : CLAIMS_FREE;
+    }
+}
+
 void
 config_apply_gates(struct config_reader *reader, const char *flag)
 {
@@ -264,6 +286,7 @@ config_apply_gates(struct config_reader *reader, const char *flag)
     config->sched.partial_admission = is_on(&settings, "PartialAdmission");
     config->reclaimable_pods = is_on(&settings, "ReclaimablePods");
     config->short_workload_names = is_on(&settings, "ShortWorkloadNames");
+    config->clean_up_requests = is_on(&settings, "CleanupProvisioningRequestsOnEviction");
     config->topology_aware = is_on(&settings, TAS);
     config->replace_failed_nodes = is_on(&settings, REPLACEMENT);
     config->replacement_fail_fast = is_on(&settings, "TASFailedNodeReplacementFailFast");
@@ -273,4 +296,5 @@ config_apply_gates(struct config_reader *reader, const char *flag)
     config->metrics.cohorts = is_on(&settings, "MetricsForCohorts");
     config->metrics.creation_latency = is_on(&settings, "MetricForWorkloadCreationLatency");
     config->tls13_only &= is_on(&settings, "TLSOptions");
+    apply_device_gates(&settings);
 }

@@ -19,11 +19,20 @@
         path, &type_##type, KEY_IGNORED | (flags), harmless, 0, 0                                  \
     }
 
+/* clang-format off */
+#define SOURCE(path, name_type)                                                                    \
+    CHECK(path, section, 0),                                                                       \
+    CHECK(path ".name", name_type, KEY_REQUIRED),                                                  \
+    CHECK(path ".driver", subdomain, KEY_REQUIRED),                                                \
+    CHECK(path ".deviceSelector", section, KEY_REQUIRED),                                          \
+    CHECK(path ".deviceSelector.cel", section, KEY_REQUIRED),                                      \
+    CHECK(path ".deviceSelector.cel.expression", text, KEY_REQUIRED)
+
+#define MAPPINGS "resources.deviceClassMappings"
 #define KINDS "integrations.kinds"
 #define REQUEUE "waitForPodsReady.requeuingStrategy"
 #define RETENTION "objectRetentionPolicies.workloads"
 
-/* clang-format off */
 const struct config_key config_keys[] = {
     CHECK("apiVersion", text, 0),
     CHECK("kind", text, 0),
@@ -102,12 +111,12 @@ const struct config_key config_keys[] = {
     CHECK("resources.transformations.strategy", strategy, 0),
     CHECK("resources.transformations.multiplyBy", label_key, 0),
     CHECK("resources.transformations.outputs", quantity, KEY_MAP),
-    WARN("resources.deviceClassMappings", section, KEY_LIST, NULL),
-    CHECK("resources.deviceClassMappings.name", label_key, KEY_REQUIRED),
-    CHECK("resources.deviceClassMappings.deviceClassNames", label_key, KEY_LIST | KEY_REQUIRED),
-    CHECK("resources.deviceClassMappings.sources", section, KEY_LIST | KEY_V1BETA2),
-    CHECK("resources.deviceClassMappings.sources.counter", anything, KEY_MAP),
-    CHECK("resources.deviceClassMappings.sources.capacity", anything, KEY_MAP),
+    CHECK(MAPPINGS, section, KEY_LIST),
+    CHECK(MAPPINGS ".name", label_key, KEY_REQUIRED),
+    CHECK(MAPPINGS ".deviceClassNames", label_key, KEY_LIST | KEY_REQUIRED),
+    CHECK(MAPPINGS ".sources", section, KEY_LIST | KEY_V1BETA2),
+    SOURCE(MAPPINGS ".sources.counter", dns_label),
+    SOURCE(MAPPINGS ".sources.capacity", label_key),
 
     CHECK("objectRetentionPolicies", section, 0),
     CHECK(RETENTION, section, 0),

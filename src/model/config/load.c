@@ -269,6 +269,7 @@ read_settings(struct config_reader *reader, const char *gates)
         read_managed_namespaces,
         config_read_integrations,
         read_resources,
+        config_read_device_mappings,
         read_pods_ready,
         read_fair_sharing,
         read_admission_fair_sharing,

@@ -348,6 +348,65 @@ TEST(values_must_agree_with_each_other)
     }
 }
 
+#define MAPPINGS(text) "resources: {deviceClassMappings: [" text "]}\n"
+#define SOURCE(sort, name, cel)                                                                    \
+    "{" sort ": {name: " name ", driver: d.io, deviceSelector: {cel: {expression: '" cel "'}}}}"
+#define SOURCED(name, sources) "{name: " name ", deviceClassNames: [c], sources: [" sources "]},"
+#define COUNTER(name) SOURCE("counter", name, "true")
+
+TEST(device_classes_are_mapped_to_resources)
+{
+    const struct config *c =
+        load(V2 MAPPINGS("{name: x.io/gpu, deviceClassNames: [a, b]}," SOURCED("m", COUNTER("memory"))
+                             SOURCED("k", SOURCE("counter", "cores", "1.5 > 1.0"))),
+             NULL);
+    const struct device_mapping *mappings = c->sched.resources.device_mappings.items;
+    assert_int_equal(c->resources.device_mappings.n, 3);
+    assert_string_equal(mappings[0].resource, "x.io/gpu");
+    assert_string_equal(mappings[0].classes.items[1], "b");
+    assert_string_equal(mappings[1].sources.items[0].name, "memory");
+    assert_string_equal(mappings[1].sources.items[0].driver, "d.io");
+    assert_string_equal(mappings[1].sources.items[0].selector, "true");
+    assert_true(c->resources.claims == CLAIMS_CHARGED && c->resources.extended_devices);
+    assert_int_equal(c->warnings.n, 1);
+    assert_non_null(strstr(c->warnings.items[0], "does not evaluate a number with a fraction"));
+
+    c = load(V2 MAPPINGS(SOURCED("m", SOURCE("capacity", "d.io/memory", "true"))),
+             "KueueDRAIntegrationConsumableCapacity=true");
+    assert_true(c->resources.device_mappings.items[0].sources.items[0].is_capacity);
+    c = load(V2, "KueueDRAIntegration=false");
+    assert_true(c->resources.claims == CLAIMS_REFUSED && !c->resources.extended_devices);
+    c = load(V2, "KueueDRAIntegration=false,KueueDRARejectWorkloadsWhenDRADisabled=false");
+    assert_int_equal(c->resources.claims, CLAIMS_FREE);
+}
+
+TEST(a_wrong_mapping_is_refused)
+{
+    static const char *const cases[][2] = {
+        {V2 MAPPINGS("{name: a, deviceClassNames: []}"), "must name 1 to 8 DeviceClasses"},
+        {V2 MAPPINGS("{name: a, deviceClassNames: [a,b,c,d,e,f,g,h,i]}"), "must name 1 to 8"},
+        {V2 MAPPINGS("{name: a, deviceClassNames: [c, c]}"), "Names[1]: c is listed twice"},
+        {V2 MAPPINGS("{name: pods, deviceClassNames: [c]}"), "pods is reserved"},
+        {V2 MAPPINGS(SOURCED("a", "") "{name: a, deviceClassNames: [d]}"), "an earlier mapping"},
+        {V2 MAPPINGS(SOURCED("a", "") SOURCED("b", "")), "c is already mapped to a"},
+        {V2 MAPPINGS(SOURCED("a", COUNTER("m")) SOURCED("b", "")), "already mapped"},
+        {V2 MAPPINGS(SOURCED("a", COUNTER("m")) SOURCED("b", COUNTER("m"))), "already mapped"},
+        {V2 MAPPINGS(SOURCED("a", "{}")), "sources[0]: needs exactly one of counter and capacity"},
+        {V2 MAPPINGS(SOURCED("a", "{counter: {name: m}}")), "the key driver is required"},
+        {V2 MAPPINGS(SOURCED("a", SOURCE("counter", "m", "a b"))),
+         "cel.expression: CEL compilation failed: expected an operator at character 3"},
+        {V2 MAPPINGS(SOURCED("a", COUNTER("m") "," SOURCE("capacity", "m", "true"))),
+         "cannot have both"},
+        {V2 MAPPINGS(SOURCED("a", SOURCE("capacity", "m", "true"))),
+         "capacity: needs the feature gate KueueDRAIntegrationConsumableCapacity"},
+        {V2 MAPPINGS(SOURCED("a", COUNTER("m"))) "featureGates: {KueueDRAIntegration: false}",
+         "counter: needs the feature gate KueueDRAIntegrationPartitionableDevices"},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        assert_refused(cases[i][0], cases[i][1]);
+    }
+}
+
 TEST(what_usher_lacks_gets_one_warning_by_name)
 {
     const struct config *c = load(V2 "pprofBindAddress: ':8083'\n"
@@ -432,6 +491,8 @@ main(void)
         cmocka_unit_test(an_unknown_key_is_named_with_the_likely_one),
         cmocka_unit_test(a_value_of_the_wrong_type_is_named),
         cmocka_unit_test(values_must_agree_with_each_other),
+        cmocka_unit_test(device_classes_are_mapped_to_resources),
+        cmocka_unit_test(a_wrong_mapping_is_refused),
         cmocka_unit_test(what_usher_lacks_gets_one_warning_by_name),
         cmocka_unit_test(a_setting_that_states_what_usher_does_gets_no_warning),
         cmocka_unit_test(gates_come_from_the_flag_or_the_file),
