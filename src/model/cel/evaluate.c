@@ -154,8 +154,8 @@ evaluate_call(struct evaluation *evaluation, const struct cel_node *node,
     struct cel_value values[MAX_ARGUMENTS] = {{0}};
     const struct cel_value *unsettled = evaluate_operands(evaluation, node, scope, values);
     /* orValue() does not look at its argument if the optional has a value. */
-    bool is_spared = values[0].type == VALUE_OPTIONAL && values[0].items.n &&
-                     str_equal(node->name, "orValue");
+    bool is_spared =
+        values[0].type == VALUE_OPTIONAL && values[0].items.n && str_equal(node->name, "orValue");
     if (unsettled && !is_spared) {
         return *unsettled;
     }

@@ -45,9 +45,9 @@ cel_find_property(const struct cel_device *device, const struct cel_value *map, 
     bool is_drivers = str_equal(map->text, device->driver);
     VEC_FOR_EACH (property, &device->properties) {
         const char *slash = strchr(property->name, '/');
-        bool in_domain = slash ? slash == property->name + length &&
-                                     str_has_prefix(property->name, map->text)
-                               : is_drivers;
+        bool in_domain =
+            slash ? slash == property->name + length && str_has_prefix(property->name, map->text)
+                  : is_drivers;
         if (in_domain && (property->type == DEVICE_QUANTITY) == (map->number != 0) &&
             (!name || str_equal(slash ? slash + 1 : property->name, name))) {
             return property;

@@ -17,7 +17,8 @@ struct lexer {
     const char *start; /* Where the present token begins. */
     const char *rest;  /* What follows it.  Set this to begin. */
     enum token_type type;
-    struct buf text; /* A symbol, a word or a string's value; for the last two types, a description. */
+    struct buf
+        text; /* A symbol, a word or a string's value; for the last two types, a description. */
     uint64_t number;
 };
 

@@ -290,7 +290,10 @@ parse_unary(struct parser *parser)
 static const char *const operators[][8] = {
     {"||"}, {"&&"}, {"==", "!=", "<", "<=", ">", ">=", "in"}, {"+", "-"}, {"*", "/", "%"},
 };
-enum { LEVEL_OR, LEVEL_AND };
+enum {
+    LEVEL_OR,
+    LEVEL_AND
+};
 
 static const char *
 accept_operator(struct parser *parser, size_t level)

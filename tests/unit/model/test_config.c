@@ -357,8 +357,8 @@ TEST(values_must_agree_with_each_other)
 TEST(device_classes_are_mapped_to_resources)
 {
     const struct config *c =
-        load(V2 MAPPINGS("{name: x.io/gpu, deviceClassNames: [a, b]}," SOURCED("m", COUNTER("memory"))
-                             SOURCED("k", SOURCE("counter", "cores", "1.5 > 1.0"))),
+        load(V2 MAPPINGS("{name: x.io/gpu, deviceClassNames: [a, b]}," SOURCED(
+                 "m", COUNTER("memory")) SOURCED("k", SOURCE("counter", "cores", "1.5 > 1.0"))),
              NULL);
     const struct device_mapping *mappings = c->sched.resources.device_mappings.items;
     assert_int_equal(c->resources.device_mappings.n, 3);
@@ -370,14 +370,20 @@ TEST(device_classes_are_mapped_to_resources)
     assert_true(c->resources.claims == CLAIMS_CHARGED && c->resources.extended_devices);
     assert_int_equal(c->warnings.n, 1);
     assert_non_null(strstr(c->warnings.items[0], "does not evaluate a number with a fraction"));
+    rc_unref(c);
 
     c = load(V2 MAPPINGS(SOURCED("m", SOURCE("capacity", "d.io/memory", "true"))),
              "KueueDRAIntegrationConsumableCapacity=true");
     assert_true(c->resources.device_mappings.items[0].sources.items[0].is_capacity);
+    rc_unref(c);
+
     c = load(V2, "KueueDRAIntegration=false");
     assert_true(c->resources.claims == CLAIMS_REFUSED && !c->resources.extended_devices);
+    rc_unref(c);
+
     c = load(V2, "KueueDRAIntegration=false,KueueDRARejectWorkloadsWhenDRADisabled=false");
     assert_int_equal(c->resources.claims, CLAIMS_FREE);
+    rc_unref(c);
 }
 
 TEST(a_wrong_mapping_is_refused)

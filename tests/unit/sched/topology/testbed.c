@@ -262,8 +262,11 @@ try_admission(struct testbed *testbed, const struct testbed_job *job)
         const struct topo_pod_set *set = &job->request.sets[i];
         struct grant grant = {testbed_atom(testbed, "gpu"), set->flavor, 0};
         size_t n_grants = set->pods->node.n ? 1 : 0;
-        assignments[i] =
-            (struct assignment){.pod_set = set->pods->name, .count = set->count, .grants = {rc_copy(admission, &grant, n_grants, sizeof grant), n_grants}, .placement = rc_adopt(admission, placements[i])};
+        assignments[i] = (struct assignment){
+            .pod_set = set->pods->name,
+            .count = set->count,
+            .grants = {rc_copy(admission, &grant, n_grants, sizeof grant), n_grants},
+            .placement = rc_adopt(admission, placements[i])};
     }
     admission->assignments.items = assignments;
     admission->assignments.n = job->request.n;
