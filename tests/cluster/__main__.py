@@ -9,8 +9,10 @@ from pathlib import Path
 
 import yaml
 
-from . import cluster
+from . import cluster, crds
+from .autoscaler.by_flavor import autoscaler_by_flavor
 from .demo import demo
+from .kinds import ProvisioningRequest
 from .process import ClusterError, tethered
 from .usher import ROOT, Usher
 
@@ -21,13 +23,17 @@ def run(args: argparse.Namespace) -> int:
         plane = stack.enter_context(cluster.control_plane(args.bare))
         env = os.environ | plane.variables()
         daemon = None
+        if args.autoscaler:
+            crds.install(plane.api, [ProvisioningRequest])
         if not args.no_usher:
             usher = Usher(plane, args.usher, [f"--log-level={args.log_level}"])
             daemon = stack.enter_context(cluster.running(usher, settings)).process
             assert daemon
             env |= {"USHER_PID": str(daemon.pid), "USHER_LOG": str(daemon.log)}
         if not args.bare:
-            stack.enter_context(cluster.workers(plane))
+            nodes = stack.enter_context(cluster.workers(plane))
+            if args.autoscaler:
+                stack.enter_context(autoscaler_by_flavor(plane.api, nodes))
         status = subprocess.run(tethered(args.command), env=env, check=False).returncode
         if status and daemon and daemon.status is None:
             print(daemon.failure("is running, but the command failed"), file=sys.stderr)
@@ -56,12 +62,17 @@ def parse_arguments() -> argparse.Namespace:
     summary = "run a command with KUBECONFIG, USHER_PID and USHER_LOG set for a fresh cluster"
     runner = commands.add_parser("run", parents=[common], help=summary, description=summary)
     runner.set_defaults(action=run)
-    runner.add_argument("--bare", action="store_true", help="no controllers, scheduler or nodes")
+    size = runner.add_mutually_exclusive_group()
+    size.add_argument("--bare", action="store_true", help="no controllers, scheduler or nodes")
+    size.add_argument("--autoscaler", action="store_true", help="add nodes for each ResourceFlavor")
     runner.add_argument("--no-usher", action="store_true", help="install nothing")
     runner.add_argument("--config", type=Path, help="settings to merge into the shipped ones")
     runner.add_argument("--log-level", default="info", help="Usher's log level")
     runner.add_argument("command", nargs="+", help="after --, the command and its arguments")
-    return parser.parse_args()
+    args = parser.parse_args()
+    if getattr(args, "autoscaler", False) and args.no_usher:
+        parser.error("--autoscaler needs the ResourceFlavors that --no-usher leaves out")
+    return args
 
 
 def main() -> int:

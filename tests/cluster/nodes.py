@@ -26,6 +26,8 @@ TERMINATION = "simulator.usher/termination"  # How long it takes to go once dele
 
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 HEARTBEAT_SECONDS = 10
+NOT_READY = "node.kubernetes.io/not-ready"
+USUAL_CAPACITY = {"cpu": "64", "memory": "256Gi", "pods": "110"}
 
 # The API server marks a pod as deleted and then removes it.  If it is killed in between, the
 # kubelet deletes the pod again.
@@ -124,22 +126,28 @@ class Nodes:
         taints: list[Object] | None = None,
     ) -> Object:
         """Returns a new node once pods can be bound to it.  `capacity` may name GPUs too."""
-        resources = {"cpu": "64", "memory": "256Gi", "pods": "110"} | (capacity or {})
-        node = Node(
-            name,
-            metadata={"labels": {"kubernetes.io/hostname": name} | (labels or {})},
-            spec={"taints": taints or []},
-            status={"capacity": resources, "allocatable": resources},
-        )
-        self._api.create(node)
+        self.register(name, capacity or {}, labels or {}, taints or [])
         self.set_ready(name, True)
 
         def untainted() -> Object | None:
-            current = self._api.get(node)
+            current = self._api.get(Node(name))
             keys = [taint["key"] for taint in current["spec"].get("taints", [])]
-            return None if "node.kubernetes.io/not-ready" in keys else current
+            return None if NOT_READY in keys else current
 
         return wait_for(untainted, f"node {name} to lose its not-ready taint")
+
+    def register(
+        self, name: str, capacity: dict[str, str], labels: dict[str, str], taints: list[Object]
+    ) -> None:
+        """The first step of add(): the node exists, and is not ready until set_ready()."""
+        resources = USUAL_CAPACITY | capacity
+        node = Node(
+            name,
+            metadata={"labels": {"kubernetes.io/hostname": name} | labels},
+            spec={"taints": taints},
+            status={"capacity": resources, "allocatable": resources},
+        )
+        self._api.create(node)
 
     def publish(
         self, name: str, devices: list[Object], counters: list[Object] | None = None

@@ -45,13 +45,18 @@ class Devices:
 
     def publish(self, node, devices, counters=None):
         """Replaces a node's devices by a list of device(), or by that number of whole GPUs."""
+        devices = self.marked(devices)
+        self.published |= {(node, each["name"]): each for each in devices}
+        return self._nodes.publish(node, devices, counters)
+
+    def marked(self, devices):
+        """Devices as for publish(), with the attributes that the team's classes ask for."""
         if isinstance(devices, int):
             devices = [build.device(f"gpu{i}", index=i) for i in range(devices)]
         for each in devices:
             each["attributes"]["team"] = {"string": self._team.name}
             each["attributes"]["partition"] = {"bool": "consumesCounters" in each}
-            self.published[node, each["name"]] = each
-        return self._nodes.publish(node, devices, counters)
+        return devices
 
     def template(self, name, *requests):
         """Makes a template, in place of any of that name, and returns the part of a pod's spec

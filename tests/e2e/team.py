@@ -3,8 +3,6 @@
 import itertools
 import json
 import os
-import re
-from fractions import Fraction
 
 from tests.cluster import nodes as simulator
 from tests.cluster.api import condition, is_true
@@ -19,6 +17,7 @@ from tests.cluster.kinds import (
     Workload,
     WorkloadPriorityClass,
 )
+from tests.cluster.quantities import amount, amounts  # noqa: F401
 from tests.cluster.usher import merged
 from tests.cluster.wait import wait_for, wait_for_value
 
@@ -37,17 +36,6 @@ SLOW_TO_END = {simulator.TERMINATION: "infinity"}
 
 _serial = itertools.count(1)
 _WORKER = os.environ.get("PYTEST_XDIST_WORKER", "")
-
-
-def amount(quantity):
-    """The value of a Kubernetes quantity, whichever way it is spelt."""
-    number, prefix, binary = re.fullmatch(r"([\d.]+)([mkKMGTPE]?)(i?)", str(quantity)).groups()
-    power = -1 if prefix == "m" else ["", *"KMGTPE"].index(prefix.upper())
-    return Fraction(number) * Fraction(1024 if binary else 1000) ** power
-
-
-def amounts(resources):
-    return {name: amount(quantity) for name, quantity in resources.items()}
 
 
 def container(requests=None, limits=None, name="main", command="sleep infinity", **fields):
