@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "decode.h"
-#include "usher/model/intern.h"
+#include "intern_keys.h"
 
 #define FAIL(spec, ...) error_set_once(spec, &(spec)->error, __VA_ARGS__)
 
@@ -123,23 +123,12 @@ decode_constraints(struct pod_spec *spec, const cJSON *json)
 }
 
 static void
-key_quantities(struct buf *key, const quantity_span *quantities)
-{
-    intern_key_number(key, quantities->n);
-    VEC_FOR_EACH (entry, quantities) {
-        intern_key_pointer(key, entry->resource);
-        intern_key_number(key, (uint64_t) entry->value);
-        intern_key_number(key, (uint64_t) (entry->value >> 64));
-    }
-}
-
-static void
 key_containers(struct buf *key, const struct container_resources *containers, size_t n)
 {
     intern_key_number(key, n);
     for (size_t i = 0; i < n; i++) {
-        key_quantities(key, &containers[i].requests);
-        key_quantities(key, &containers[i].limits);
+        intern_key_quantities(key, &containers[i].requests);
+        intern_key_quantities(key, &containers[i].limits);
         intern_key_number(key, containers[i].sidecar);
     }
 }
@@ -151,10 +140,7 @@ key_requirements(struct buf *key, const requirement_span *requirements)
     VEC_FOR_EACH (requirement, requirements) {
         intern_key_pointer(key, requirement->key);
         intern_key_number(key, requirement->op);
-        intern_key_number(key, requirement->values.n);
-        VEC_FOR_EACH (value, &requirement->values) {
-            intern_key_pointer(key, *value);
-        }
+        intern_key_atoms(key, &requirement->values);
     }
 }
 
@@ -166,14 +152,7 @@ key_constraints(struct buf *key, const struct pod_spec *spec)
         intern_key_pointer(key, label->key);
         intern_key_pointer(key, label->value);
     }
-    intern_key_number(key, spec->tolerations.n);
-    VEC_FOR_EACH (toleration, &spec->tolerations) {
-        intern_key_pointer(key, toleration->key);
-        intern_key_pointer(key, toleration->value);
-        intern_key_number(key, toleration->op);
-        intern_key_number(key, toleration->effect);
-        intern_key_number(key, (uint64_t) toleration->seconds);
-    }
+    intern_key_tolerations(key, &spec->tolerations);
     intern_key_number(key, spec->has_affinity);
     intern_key_number(key, spec->affinity.n);
     VEC_FOR_EACH (term, &spec->affinity) {
@@ -194,7 +173,7 @@ pod_spec_decode(const cJSON *json)
     key_containers(&key, spec->containers.items, spec->containers.n);
     key_containers(&key, spec->init_containers.items, spec->init_containers.n);
     key_containers(&key, spec->pod_level, spec->pod_level != NULL);
-    key_quantities(&key, &spec->overhead);
+    intern_key_quantities(&key, &spec->overhead);
     key_constraints(&key, spec);
     intern_key_pointer(&key, spec->runtime_class);
     intern_key_pointer(&key, spec->priority_class);

@@ -114,6 +114,10 @@ uint64_t
 pod_template_hash(const cJSON *template, const struct pod_spec *spec)
 {
     uint64_t hash = hash_string(spec->runtime_class, spec->claims.n);
+    VEC_FOR_EACH (claim, &spec->claims) {
+        hash = hash_string(claim->name, hash);
+        hash = hash_string(claim->claim_name, hash_string(claim->template_name, hash));
+    }
     for (size_t i = 0; i < ARRAY_SIZE(container_lists); i++) {
         JSON_FOR_EACH (container, decode_array(template, container_lists[i])) {
             hash = hash_program(container, hash);

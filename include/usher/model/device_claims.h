@@ -24,6 +24,7 @@ struct device_choice {
 struct device_request {
     atom_t name;
     SPAN(struct device_choice) choices;
+    bool first_available; /* Otherwise 'exactly' is the one choice. */
     bool admin_access;
 };
 
@@ -31,7 +32,7 @@ struct device_request {
 struct claim_spec {
     SPAN(struct device_request) requests;
     atom_span match_attributes; /* Of its constraints. */
-    atom_t error;
+    atom_t error;               /* "<path below the spec>: <cause>". */
 };
 
 struct claim_template {
@@ -40,7 +41,7 @@ struct claim_template {
 };
 
 const struct device_class *device_class_decode(const cJSON *object);
-const struct claim_spec *claim_spec_decode(const cJSON *spec);
+const struct claim_spec *claim_spec_decode(const cJSON *json);
 const struct claim_template *claim_template_decode(const cJSON *object);
 
 /* One way to serve a request, with its class looked up. */
@@ -55,11 +56,17 @@ struct device_option {
 struct device_need {
     SPAN(struct device_option) options; /* Without those whose class does not exist. */
     atom_t extended_resource; /* Or NULL.  A node that lists it as allocatable needs no device. */
+    atom_t charged_as;        /* The resource that 'extended_resource' is charged under. */
     bool constrained;         /* Its claim has constraints. */
 };
 
-/* The devices that one pod takes of its node.  Interned. */
+/* The devices that one pod takes of its node, and their charge.  Interned. */
 struct pod_devices {
     SPAN(struct device_need) needs;
+    amount_span claimed; /* The part of the pod's quota that is for its resourceClaims. */
     atom_t note; /* Why the charge is the most that the pod could get, for users; or NULL. */
+
+    /* Why the pod must wait, or NULL.  The members above then have what could be worked out. */
+    atom_t error;
+    bool escapes_charge; /* Such a pod could get devices that are not in 'claimed'. */
 };
