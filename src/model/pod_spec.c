@@ -4,6 +4,7 @@
 
 #include "decode.h"
 #include "intern_keys.h"
+#include "node_terms.h"
 
 #define FAIL(spec, ...) error_set_once(spec, &(spec)->error, __VA_ARGS__)
 
@@ -92,16 +93,6 @@ decode_cost(struct pod_spec *spec, const cJSON *json)
 }
 
 static void
-decode_term_part(struct pod_spec *spec, const cJSON *term, const char *key,
-                 requirement_span *requirements)
-{
-    atom_t error = requirements_decode(spec, json_member(term, key), requirements);
-    if (error) {
-        FAIL(spec, REQUIRED_AFFINITY ".nodeSelectorTerms[%zu].%s%s", spec->affinity.n, key, error);
-    }
-}
-
-static void
 decode_constraints(struct pod_spec *spec, const cJSON *json)
 {
     const cJSON *selector = json_member(json, "nodeSelector");
@@ -113,12 +104,9 @@ decode_constraints(struct pod_spec *spec, const cJSON *json)
 
     spec->has_affinity = json_get(json, REQUIRED_AFFINITY) != NULL;
     const cJSON *array = list_at(spec, json, REQUIRED_AFFINITY ".nodeSelectorTerms");
-    struct node_term *terms = rc_array(spec, json_count(array), sizeof *terms);
-    spec->affinity.items = terms;
-    JSON_FOR_EACH (term, array) {
-        decode_term_part(spec, term, "matchExpressions", &terms[spec->affinity.n].labels);
-        decode_term_part(spec, term, "matchFields", &terms[spec->affinity.n].fields);
-        spec->affinity.n++;
+    atom_t error = node_terms_decode(spec, array, &spec->affinity.items, &spec->affinity.n);
+    if (error) {
+        FAIL(spec, REQUIRED_AFFINITY ".nodeSelectorTerms%s", error);
     }
 }
 
@@ -242,38 +230,10 @@ pod_spec_constrain(const struct pod_spec *spec, const label_span *selector,
     return intern_object(result, &key);
 }
 
-static bool
-field_matches(const struct requirement *field, const char *node_name)
-{
-    bool listed = str_index(node_name, field->values.items, field->values.n) >= 0;
-    return str_equal(field->key, "metadata.name") &&
-           field->op == (listed ? MATCH_IN : MATCH_NOT_IN);
-}
-
-static bool
-term_matches(const struct node_term *term, const char *node_name, const label_span *node_labels)
-{
-    VEC_FOR_EACH (requirement, &term->labels) {
-        if (!requirement_matches(requirement, node_labels)) {
-            return false;
-        }
-    }
-    VEC_FOR_EACH (field, &term->fields) {
-        if (!field_matches(field, node_name)) {
-            return false;
-        }
-    }
-    return term->labels.n || term->fields.n;
-}
-
 bool
 pod_spec_affinity_matches(const struct pod_spec *spec, const char *node_name,
                           const label_span *node_labels)
 {
-    VEC_FOR_EACH (term, &spec->affinity) {
-        if (term_matches(term, node_name, node_labels)) {
-            return true;
-        }
-    }
-    return !spec->has_affinity;
+    return !spec->has_affinity ||
+           node_terms_match(spec->affinity.items, spec->affinity.n, node_name, node_labels);
 }

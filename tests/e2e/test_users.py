@@ -413,6 +413,8 @@ def test_another_team_learns_no_name(plane, team, new_team, user):
 
     def answer(name):
         # The counts of all other queues change as other tests run.
-        return user.viewer("pending", user=name, clusterQueue=team.main["metadata"]["name"]) | {"now": None}
+        return user.viewer("pending", user=name, clusterQueue=team.main["metadata"]["name"]) | {
+            "now": None
+        }
 
     assert answer(secret) == answer("nobody")

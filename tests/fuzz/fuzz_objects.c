@@ -4,6 +4,7 @@
 #include "usher/jobs/job_patch.h"
 #include "usher/jobs/queued_pod.h"
 #include "usher/jobs/validate_job.h"
+#include "usher/model/device_catalog.h"
 #include "usher/model/pod.h"
 #include "usher/model/queues.h"
 #include "usher/model/validate.h"
@@ -175,6 +176,28 @@ read_pod(const cJSON *json, const cJSON *old)
     rc_unref(pod);
 }
 
+/* Puts the slice in a catalog that is asked about it, and takes it out again. */
+static void
+read_slice(const cJSON *json)
+{
+    const struct resource_slice *slice = resource_slice_decode(json);
+    const char *selector = "device.attributes[device.driver][true ? 'index' : ''] < 2";
+    const struct device_filter *filter =
+        device_filter_create(NULL, &(atom_span){&selector, 1}, NULL);
+    struct device_source source = {.name = atom_new("memory"), .is_capacity = true};
+    struct device_question question = {filter, 1000, &source, &(quantity_t){3 * QUANTITY_ONE}};
+    struct device_catalog *catalog = device_catalog_create(NULL, NULL);
+    device_catalog_set_slice(catalog, slice->meta.name, slice);
+    REQUIRE(device_catalog_ask(catalog, &question).n_devices <= slice->n_devices);
+    device_catalog_set_slice(catalog, slice->meta.name, NULL);
+    struct device_summary left = device_catalog_ask(catalog, &question);
+    REQUIRE(!left.n_devices && !left.most_on_node && left.largest < 0 && !left.error);
+    device_catalog_destroy(catalog);
+    atom_unref(source.name);
+    rc_unref(filter);
+    rc_unref(slice);
+}
+
 /* Its rows say how to read further kinds.  NULL if 'json' is no configuration that is in order. */
 static const struct config *
 read_config(const cJSON *json)
@@ -201,6 +224,8 @@ fuzz_one(char *text, size_t size)
             read_job(kind, json, old);
         } else if (str_equal(name, "Pod")) {
             read_pod(json, old);
+        } else if (str_equal(name, "ResourceSlice")) {
+            read_slice(json);
         }
         read_plain_kinds(json, old);
         read_policy(json, old);

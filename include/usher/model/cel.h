@@ -36,6 +36,8 @@ struct cel_program {
     atom_t error;       /* Why the text is certainly not a valid selector, or NULL. */
     atom_t unsupported; /* The first part that is outside the subset, in words, or NULL. */
     const struct cel_node *root;
+    atom_span keys;     /* Those that it looks up in any map. */
+    bool reads_any_key; /* 'keys' may not be all. */
 };
 
 enum cel_result {
@@ -47,6 +49,9 @@ enum cel_result {
 
 /* Returns a new reference, whatever 'text' is. */
 const struct cel_program *cel_compile(const char *text);
+
+/* Whether the program's value can depend on a property that is published as 'name'. */
+bool cel_may_read(const struct cel_program *program, const char *name);
 
 /* For CEL_FAILED, appends the cause to 'error' unless that is NULL. */
 struct buf;

@@ -1,7 +1,11 @@
 /* device_catalog.h: the cluster's ResourceSlices, and sums over the devices that match a filter.
  *
- * The sums of each filter that is in use are kept up to date, so a change to a slice costs in
- * proportion to that slice, and a repeated question costs a lookup. */
+ * A slice counts if no slice of its pool has a newer generation.  Its pool need not be complete,
+ * since kube-scheduler 1.34 allocates from one that is not.
+ *
+ * The sums of each question that is in use are kept up to date, so a repeated question costs a
+ * lookup.  A change to a slice costs, for each question, in proportion to the slices of its node,
+ * and to those of its pool only if the pool's generation or completeness changes. */
 #pragma once
 
 #include "usher/model/config.h"
@@ -9,8 +13,7 @@
 
 struct device_catalog;
 
-/* Hears when kube-scheduler can allocate from a slice, or (NULL) no longer can: only the newest
- * generation of a pool counts. */
+/* Hears of a slice that counts, or (NULL) no longer does.  It must not call the catalog. */
 typedef void catalog_slice_fn(void *aux, atom_t name, const struct resource_slice *slice);
 
 struct device_catalog *device_catalog_create(catalog_slice_fn *on_slice, void *aux);
@@ -29,8 +32,10 @@ void device_catalog_visit(const struct device_catalog *catalog, catalog_slice_fn
 
 /* Of the devices that may match a filter. */
 struct device_summary {
-    int64_t n_devices;    /* At most 'enough'. */
-    int64_t most_on_node; /* The most that any one node can use, at most MAX_CLAIM_DEVICES. */
+    /* At most 'enough'.  With a source it leaves out incomplete pools, whose missing slices could
+     * have a larger figure. */
+    int64_t n_devices;
+    int64_t most_on_node; /* No node can use more.  At most MAX_CLAIM_DEVICES. */
     int64_t largest;      /* The largest figure of 'source' among them, or -1 if none has one. */
     atom_t error;         /* Why an expression fails on some device, or NULL.  Borrowed. */
 };
@@ -45,8 +50,9 @@ struct device_question {
 struct device_summary device_catalog_ask(struct device_catalog *catalog,
                                          const struct device_question *question);
 
-/* Whether slices have changed the answer to a question, since the last call. */
+/* Whether slices may have changed the answer to a question, since the last call. */
 bool device_catalog_take_change(struct device_catalog *catalog);
 
-/* Forgets the sums of the filters that nothing else refers to. */
+/* Forgets the questions that were not asked since the last trim.  If there are any, the next change
+ * to a slice counts as a change of their answers, so that those in use are asked again. */
 void device_catalog_trim(struct device_catalog *catalog);

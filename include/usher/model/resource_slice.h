@@ -34,6 +34,9 @@ struct device_reach {
     SPAN(struct node_term) terms;
 };
 
+bool device_reach_matches(const struct device_reach *reach, const char *node_name,
+                          const label_span *node_labels);
+
 struct resource_slice {
     struct meta meta;
     atom_t driver, pool;
@@ -46,11 +49,18 @@ struct resource_slice {
 
 const struct resource_slice *resource_slice_decode(const cJSON *object);
 
-/* Of the device at index 'i'.  The results live as long as the slice. */
+/* Of the device at index 'i'.  The results live as long as the slice.  Taints that prevent no
+ * allocation are left out. */
 const char *slice_device_name(const struct resource_slice *slice, size_t i);
 const struct device_reach *slice_device_reach(const struct resource_slice *slice, size_t i);
 counter_span slice_device_counters(const struct resource_slice *slice, size_t i);
 taint_span slice_device_taints(const struct resource_slice *slice, size_t i);
+bool slice_device_allows_multiple(const struct resource_slice *slice, size_t i);
+
+/* How much of its capacity 'name' the device gives to a request for 'request', which may be NULL.
+ * Returns false if the device has no such capacity, or cannot serve the request. */
+bool slice_device_capacity(const struct resource_slice *slice, size_t i, const char *name,
+                           const quantity_t *request, quantity_t *given) MUST_USE;
 
 struct slice_match {
     device_bits certain;
@@ -58,6 +68,7 @@ struct slice_match {
     device_bits failed;   /* An expression fails on these, which stops kube-scheduler too. */
 };
 
-/* Evaluates 'filter' on each device.  Appends the first failure to 'error', unless that is NULL. */
+/* Evaluates 'filter' on each device, but only once for neighbours that agree in all that it reads.
+ * Appends the first failure to 'error', unless that is NULL. */
 struct slice_match resource_slice_match(const struct resource_slice *slice,
                                         const struct device_filter *filter, struct buf *error);

@@ -80,6 +80,43 @@ cannot_be_bool(const struct cel_node *node)
                                       : node->kind == NODE_LIST || is_device(node, NULL);
 }
 
+static void
+collect_keys(struct cel_program *program, const struct cel_node *node, atom_vec *keys)
+{
+    const struct cel_node *const *operands = node->operands.items;
+    if (node->kind == NODE_INDEX || node->kind == NODE_OPTIONAL_INDEX || node->kind == NODE_HAS) {
+        atom_t key = rc_atom(program, operands[1]->literal.text);
+        if (operands[1]->kind != NODE_LITERAL) {
+            program->reads_any_key = true;
+        } else if (key && !ATOMS_CONTAIN(keys, key)) {
+            VEC_PUSH(keys, key);
+        }
+    } else if (node->kind == NODE_CALL && str_equal(node->name, "in")) {
+        /* Whether the device has a domain depends on every name in that domain. */
+        program->reads_any_key |= operands[1]->kind != NODE_LIST;
+    }
+    VEC_FOR_EACH (operand, &node->operands) {
+        collect_keys(program, *operand, keys);
+    }
+}
+
+static void
+note_keys(struct cel_program *program)
+{
+    atom_vec keys = {0};
+    collect_keys(program, program->root, &keys);
+    program->keys = (atom_span){rc_copy(program, keys.items, keys.n, sizeof *keys.items), keys.n};
+    VEC_DESTROY(&keys);
+}
+
+bool
+cel_may_read(const struct cel_program *program, const char *name)
+{
+    const char *slash = strchr(name, '/');
+    return program->reads_any_key ||
+           str_index(slash ? slash + 1 : name, program->keys.items, program->keys.n) >= 0;
+}
+
 static const struct cel_program *
 compile(const char *text, const char *key)
 {
@@ -92,6 +129,7 @@ compile(const char *text, const char *key)
     }
     if (!program->error) {
         check(program, program->root, NULL);
+        note_keys(program);
         if (cannot_be_bool(program->root)) {
             error_set_once(program, &program->error, "its value is not true or false");
         }
