@@ -31,6 +31,10 @@ is_own_workload(const struct pod_group *group, const struct workload_record *rec
     if (group->declared) {
         return pod || workload->has_owners || group->summary.owner;
     }
+    /* A pod that has orphaned its Workload still has the Workload's result. */
+    if (!workload->has_owners && table_find(&group->members, NULL, workload->job_uid)) {
+        return true;
+    }
     if (group->has_pod_owner && workload->owner.uid) {
         return workload->job_uid == workload->owner.uid ||
                table_find(&group->members, NULL, workload->owner.uid);

@@ -47,10 +47,11 @@ read_sources(struct config_reader *reader, const cJSON *list, struct device_mapp
 {
     struct device_source *sources = rc_array(reader->config, json_count(list), sizeof *sources);
     mapping->sources.items = sources;
-    JSON_FOR_EACH (item, list) {
-        struct device_source *source = &sources[mapping->sources.n++];
-        read_source(reader, item, source);
-        if (source->is_capacity != sources->is_capacity) {
+    mapping->sources.n = json_count(list);
+    const cJSON *item = json_first(list);
+    for (size_t i = 0; i < mapping->sources.n; i++, item = item->next) {
+        read_source(reader, item, &sources[i]);
+        if (sources[i].is_capacity != sources[0].is_capacity) {
             config_fail(reader, item, "one mapping cannot have both counter and capacity sources");
         }
     }

@@ -306,8 +306,9 @@ intercept_pod_request(void)
     }
 }
 
-static void
-succeed_during_eviction(bool is_marked)
+/* Opens a cluster in which the plain Pod "p" runs, and returns the name of its Workload. */
+static const char *
+run_one_pod(void)
 {
     open_cluster(QUOTA);
     launch("p", NULL, 1, "low");
@@ -316,7 +317,20 @@ succeed_during_eviction(bool is_marked)
     FOR_EACH (each, "workloads") {
         workload = each;
     }
-    const char *name = sample_keep_text(xstrdup(json_string(workload->object, "metadata.name")));
+    return sample_keep_text(xstrdup(json_string(workload->object, "metadata.name")));
+}
+
+static const char *
+finish_reason(const char *workload)
+{
+    const cJSON *conditions = json_get(get("workloads", workload), "status.conditions");
+    return str_or(json_string(json_find(conditions, "type", "Finished"), "reason"), "");
+}
+
+static void
+succeed_during_eviction(bool is_marked)
+{
+    const char *name = run_one_pod();
     edit("workloads", name, "{spec: {active: false}}");
     struct flight *mark = intercept_pod_request();
     VEC_PUSH(&flights, mark);
@@ -325,9 +339,7 @@ succeed_during_eviction(bool is_marked)
     }
     set_phase(find("pods", "p"), "Succeeded");
     settle();
-    const cJSON *conditions = json_get(get("workloads", name), "status.conditions");
-    assert_string_equal(json_string(json_find(conditions, "type", "Finished"), "reason"),
-                        "Succeeded");
+    assert_string_equal(finish_reason(name), "Succeeded");
     close_cluster();
 }
 
@@ -335,6 +347,21 @@ TEST(a_pod_that_succeeds_just_before_its_eviction_keeps_its_result)
 {
     succeed_during_eviction(false);
     succeed_during_eviction(true);
+}
+
+TEST(a_pod_that_ends_and_then_orphans_its_workload_keeps_its_result)
+{
+    const char *name = run_one_pod();
+    set_phase(find("pods", "p"), "Succeeded");
+    delete_object(find("pods", "p"));
+    edit("workloads", name, "{metadata: {ownerReferences: null}}");
+    /* The watch of pods lags behind that of Workloads. */
+    watch_until(control->cache.workloads->informer, journal.n);
+    turn();
+    settle();
+    assert_string_equal(finish_reason(name), "Succeeded");
+    assert_int_equal(count("pods"), 0);
+    close_cluster();
 }
 
 TEST(a_start_that_may_still_land_keeps_its_quota)
@@ -432,6 +459,7 @@ main(void)
         SAMPLE_TEST(a_pod_keeps_its_workload_when_short_names_are_switched_on),
         SAMPLE_TEST(a_new_leader_does_not_free_the_quota_of_a_pod_that_it_last_saw_gated),
         SAMPLE_TEST(a_pod_that_succeeds_just_before_its_eviction_keeps_its_result),
+        SAMPLE_TEST(a_pod_that_ends_and_then_orphans_its_workload_keeps_its_result),
         SAMPLE_TEST(a_start_that_may_still_land_keeps_its_quota),
         SAMPLE_TEST(whatever_happens_no_pod_runs_outside_quota_and_nothing_is_left_behind),
     };
