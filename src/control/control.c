@@ -154,6 +154,12 @@ on_admit(void *aux UNUSED, void *owner, const struct admission *admission)
 }
 
 static void
+on_place(void *aux UNUSED, void *owner, const struct admission *admission)
+{
+    assume_placement(owner, admission);
+}
+
+static void
 on_claim(void *aux, void *owner, const struct claim *claim, const struct sched_victim *victims,
          size_t n_victims)
 {
@@ -201,6 +207,7 @@ on_policy(void *aux, enum policy_kind kind, atom_t name)
 
 static const struct sched_listener listener = {
     .admit = on_admit,
+    .place = on_place,
     .claim = on_claim,
     .evict = on_evict,
     .waits = on_waits,

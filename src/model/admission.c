@@ -10,6 +10,11 @@
     error_set_once(admission, &(admission)->error, "podSetAssignments[%zu]." format,               \
                    (admission)->assignments.n, ##__VA_ARGS__)
 
+static const char *const delayed_states[] = {
+    [DELAYED_PENDING] = "Pending",
+    [DELAYED_READY] = "Ready",
+};
+
 /* A resource with usage but no flavor is dropped.  One with a flavor but no usage is charged 0. */
 static void
 decode_grants(struct admission *admission, const cJSON *json, struct assignment *assignment)
@@ -51,6 +56,13 @@ decode_assignment(struct admission *admission, const cJSON *json, struct assignm
     assignment->pod_set = rc_atom(admission, str_or(decode_text(json, "name"), "main"));
     assignment->count = MAX(json_int32(json, "count", -1), -1);
     decode_grants(admission, json, assignment);
+
+    const char *delayed = decode_text(json, "delayedTopologyRequest");
+    int state = delayed ? str_index(delayed, delayed_states, ARRAY_SIZE(delayed_states)) : 0;
+    if (state < 0) {
+        FAIL(admission, "delayedTopologyRequest: must be Pending or Ready");
+    }
+    assignment->delayed = state < 0 ? DELAYED_PENDING : (enum delayed_topology) state;
 
     const cJSON *topology = json_member(json, "topologyAssignment");
     if (topology) {
@@ -105,6 +117,7 @@ encode_assignment(const struct assignment *assignment, cJSON *json)
                             amount_format(grant->resource, grant->amount).text);
         }
     }
+    json_add_string(json, "delayedTopologyRequest", delayed_states[assignment->delayed]);
     if (assignment->placement) {
         json_add(json, "topologyAssignment", placement_encode(assignment->placement));
     }
@@ -125,7 +138,8 @@ admission_encode(const struct admission *admission)
 static bool
 assignment_equal(const struct assignment *a, const struct assignment *b)
 {
-    if (a->pod_set != b->pod_set || a->count != b->count || a->grants.n != b->grants.n) {
+    if (a->pod_set != b->pod_set || a->count != b->count || a->delayed != b->delayed ||
+        a->grants.n != b->grants.n) {
         return false;
     }
     for (size_t i = 0; i < a->grants.n; i++) {
@@ -177,4 +191,32 @@ const struct grant *
 assignment_find(const struct assignment *assignment, atom_t resource)
 {
     return VEC_FIND(&assignment->grants, resource, resource);
+}
+
+bool
+assignment_awaits_nodes(const struct assignment *assignment)
+{
+    return assignment->delayed == DELAYED_PENDING && !assignment->placement;
+}
+
+bool
+admission_awaits_nodes(const struct admission *admission)
+{
+    for (size_t i = 0; admission && i < admission->assignments.n; i++) {
+        if (assignment_awaits_nodes(&admission->assignments.items[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool
+admission_is_delayed(const struct admission *admission)
+{
+    for (size_t i = 0; admission && i < admission->assignments.n; i++) {
+        if (admission->assignments.items[i].delayed) {
+            return true;
+        }
+    }
+    return false;
 }

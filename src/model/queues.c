@@ -308,6 +308,12 @@ cluster_queue_covers(const struct cluster_queue *queue, atom_t resource)
 }
 
 bool
+check_rule_covers(const struct check_rule *rule, atom_t flavor)
+{
+    return !rule->flavors.n || ATOMS_CONTAIN(&rule->flavors, flavor);
+}
+
+bool
 check_rule_applies(const struct check_rule *rule, const struct admission *admission)
 {
     VEC_FOR_EACH (flavor, &rule->flavors) {

@@ -5,6 +5,8 @@
 #include "decode.h"
 #include "usher/model/names.h"
 
+#define FAILED_FLAVORS_VERSION 1
+
 static const char *const verdicts[] = {
     [CHECK_PENDING] = "Pending",
     [CHECK_READY] = "Ready",
@@ -81,6 +83,50 @@ decode_checks(struct workload_extras *extras, const cJSON *array)
 }
 
 static void
+decode_updates(struct workload_extras *extras, const cJSON *checks)
+{
+    size_t n = 0;
+    JSON_FOR_EACH (check, checks) {
+        n += json_count(decode_array(check, "podSetUpdates"));
+    }
+    struct pod_set_update *updates = rc_array(extras, n, sizeof *updates);
+    extras->updates.items = updates;
+    JSON_FOR_EACH (check, checks) {
+        JSON_FOR_EACH (json, decode_array(check, "podSetUpdates")) {
+            struct pod_set_update *update = &updates[extras->updates.n++];
+            update->pod_set = decode_atom(extras, json, "name");
+            labels_decode(extras, json_member(json, "nodeSelector"), &update->node_selector);
+            tolerations_decode(extras, json_member(json, "tolerations"), &update->tolerations);
+        }
+    }
+}
+
+char *
+failed_flavors_encode(const atom_span *flavors)
+{
+    cJSON *json = json_new_object();
+    json_add_int(json, "v", FAILED_FLAVORS_VERSION);
+    cJSON *array = json_add_array(json, "flavors");
+    VEC_FOR_EACH (flavor, flavors) {
+        json_add_string(array, NULL, *flavor);
+    }
+    char *text = json_to_string(json);
+    json_free(json);
+    return text;
+}
+
+void
+failed_flavors_decode(void *owner, const struct condition *condition, atom_span *flavors)
+{
+    cJSON *json = condition && condition->message ? json_parse_string(condition->message) : NULL;
+    *flavors = (atom_span){0};
+    if (json_int(json, "v", 0) == FAILED_FLAVORS_VERSION) {
+        decode_atoms(owner, json_member(json, "flavors"), "", flavors);
+    }
+    json_free(json);
+}
+
+static void
 decode_reclaimable(struct workload_extras *extras, const cJSON *array)
 {
     VEC(struct reclaimable) entries = {0};
@@ -139,7 +185,11 @@ decode_extras(struct workload *workload, const cJSON *object)
     }
 
     const cJSON *status = json_member(object, "status");
-    decode_checks(extras, decode_array(status, "admissionChecks"));
+    const cJSON *checks = decode_array(status, "admissionChecks");
+    decode_checks(extras, checks);
+    decode_updates(extras, checks);
+    failed_flavors_decode(extras, condition_if_true(&workload->conditions, WORKLOAD_FAILED_FLAVORS),
+                          &extras->failed_flavors);
     decode_reclaimable(extras, decode_array(status, "reclaimablePods"));
     decode_evictions(extras, decode_array(status, "schedulingStats.evictions"));
     decode_atoms(extras, json_member(status, "unhealthyNodes"), "name", &extras->unhealthy_nodes);

@@ -1,6 +1,7 @@
 /* Workloads, as the scheduler's caller adds, changes and removes them. */
 #include "objects.h"
 
+#include "sched/cycle/second_pass.h"
 #include "sched/preempt/claim.h"
 #include "sched/preempt/loops.h"
 #include "sched/queue/allocation.h"
@@ -52,6 +53,7 @@ enter(struct sched *sched, struct sched_entry *entry)
     sched->version++;
     if (entry->workload.admission) {
         entry->allocation = allocation_create(sched, entry);
+        second_pass_follow(sched, entry, true);
         return;
     }
     pending_queue_join(sched, entry);
@@ -78,6 +80,7 @@ leave(struct sched *sched, struct sched_entry *entry)
             node_invalidate_bounds(&tree->queues.items[i]->node);
         }
     }
+    second_pass_forget(sched, entry);
     claim_drop_victim(sched, allocation, false);
     allocation_destroy(sched, allocation);
     entry->allocation = NULL;
@@ -190,6 +193,7 @@ update_admitted(struct sched *sched, struct sched_entry *entry,
     if (recharged) {
         allocation_recharge(sched, allocation);
     }
+    second_pass_follow(sched, entry, recharged);
 }
 
 /* Whether an update is a change from outside, after which preemption loops are forgotten.  Agreeing

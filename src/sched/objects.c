@@ -52,8 +52,8 @@ void
 sched_set_check(struct sched *sched, atom_t name, const struct admission_check *check)
 {
     const struct admission_check *old = table_find(&sched->checks, NULL, name);
-    sched->stale |=
-        !old || !check || old->active != check->active || old->unsupported != check->unsupported;
+    sched->stale |= !old || !check || old->active != check->active ||
+                    old->provisions != check->provisions || old->unsupported != check->unsupported;
     store(&sched->checks, name, check ? &check->meta : NULL);
 }
 

@@ -8,6 +8,7 @@
 #include "sched/cycle/cycle.h"
 #include "sched/cycle/order_wakeup.h"
 #include "sched/cycle/retry_pass.h"
+#include "sched/cycle/second_pass.h"
 #include "sched/history/accounting.h"
 #include "sched/limits/budgets.h"
 #include "sched/limits/limit_table.h"
@@ -85,6 +86,7 @@ wake_trees(struct sched *sched)
 {
     while (topo_next_grown(sched->topo)) {
         tree_wake(sched, sched->topology_tree);
+        sched->second_pass.room_changed = true;
     }
     limits_wake(sched);
     if (sched->now >= sched->deadline) {
@@ -194,6 +196,7 @@ sched_pass(struct sched *sched, usec_t now, size_t max_admissions)
     history_before_pass(sched);
     wake_trees(sched);
     in_the_way_evict(sched);
+    second_pass_run(sched, max_admissions);
 
     sched->pass.deciding = true;
     while (has_work(sched) && sched->pass.n_admissions < max_admissions &&
@@ -215,7 +218,7 @@ sched_pass(struct sched *sched, usec_t now, size_t max_admissions)
     }
     report_statuses(sched);
     policy_objects_report(sched);
-    return more;
+    return more || second_pass_is_due(sched);
 }
 
 usec_t
@@ -225,5 +228,6 @@ sched_next_deadline(const struct sched *sched)
     usec_t others = MIN(MIN(history, limits), sched->limits.budgets.deadline);
     others = MIN(others, sched->order.wake_at);
     others = MIN(others, calendars_next_deadline(sched));
+    others = MIN(others, second_pass_deadline(sched));
     return MIN(MIN(sched->deadline, sched->next_sample), others);
 }

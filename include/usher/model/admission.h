@@ -47,6 +47,13 @@ bool admission_has_flavor(const struct admission *admission, atom_t flavor);
 const struct assignment *admission_find(const struct admission *admission, atom_t pod_set);
 const struct grant *assignment_find(const struct assignment *assignment, atom_t resource);
 
+/* Whether the pods of a pod set, or of any, are yet to be placed.  'admission' may be NULL. */
+bool assignment_awaits_nodes(const struct assignment *assignment);
+bool admission_awaits_nodes(const struct admission *admission);
+
+/* Whether any pod set's placement is delayed, or was.  'admission' may be NULL. */
+bool admission_is_delayed(const struct admission *admission);
+
 /* How much a workload's pods request beyond its charge, by flavor and resource.  Interned. */
 struct excess {
     const struct grant *items;

@@ -12,7 +12,7 @@ struct pod_demand {
     int32_t min_count; /* At most 'count'; 0 without partial admission. */
     amount_span quota; /* Per pod, after exclusions and transformations; without "pods". */
     amount_span node;  /* Per pod, as a node sees it; without "pods". */
-    const struct pod_spec *spec; /* With the selector and tolerations of its RuntimeClass. */
+    const struct pod_spec *spec; /* With the constraints of its RuntimeClass and its updates. */
     const struct topology_request *topology;
     const struct pod_devices *devices; /* See device_claims.h.  NULL if the pods take none. */
 };
@@ -36,6 +36,7 @@ struct demand_context {
     atom_t namespace;
 
     atom_span failed_flavors;
+    pod_set_update_span updates;
 
     /* The templates are those of pods that the API server has already accepted and completed, so
      * no LimitRange or RuntimeClass applies to them again. */

@@ -6,6 +6,15 @@
 #define MAX_POD_SETS 18
 #define MAX_SLICE_LAYERS 3
 
+/* The part of an admission check's podSetUpdates that decides where pods can run. */
+struct pod_set_update {
+    atom_t pod_set;
+    label_span node_selector;
+    toleration_span tolerations;
+};
+
+typedef SPAN(struct pod_set_update) pod_set_update_span;
+
 enum topology_mode {
     TOPOLOGY_UNSET,
     TOPOLOGY_REQUIRED,

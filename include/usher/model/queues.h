@@ -124,6 +124,8 @@ const struct cluster_queue *cluster_queue_decode(const cJSON *object);
 const struct local_queue *local_queue_decode(const cJSON *object);
 const struct priority_class *priority_class_decode(const cJSON *object);
 
+bool check_rule_covers(const struct check_rule *rule, atom_t flavor);
+
 struct admission;
 bool check_rule_applies(const struct check_rule *rule, const struct admission *admission);
 

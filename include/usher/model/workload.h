@@ -24,6 +24,11 @@
 #define WORKLOAD_RUNS "Runs"
 #define WORKLOAD_FAILED_FLAVORS "FailedFlavors" /* Where provisioning failed since it last ran. */
 
+/* Of Admitted, while a Workload's checks are Ready and its delayed pods are not placed.  The
+ * message goes on with a colon and the cause, once that is known. */
+#define UNPLACED_REASON "PendingDelayedTopologyRequests"
+#define UNPLACED_MESSAGE "There are pending delayed topology requests"
+
 /* When Usher itself deactivates a Workload, the eviction's reason is this prefix and a cause. */
 #define EVICTION_DEACTIVATED_DUE_TO "DeactivatedDueTo"
 #define CAUSE_TIME_LIMIT "MaximumExecutionTimeExceeded"
@@ -77,6 +82,8 @@ struct workload_extras {
 
     /* status */
     SPAN(struct check_state) checks;
+    pod_set_update_span updates; /* Of all checks. */
+    atom_span failed_flavors;    /* From the condition FailedFlavors, latest last. */
     reclaimable_span reclaimable;
     SPAN(struct eviction_count) evictions;
     atom_span unhealthy_nodes;
@@ -111,6 +118,11 @@ struct workload {
 };
 
 const struct workload *workload_decode(const cJSON *object);
+
+/* To and from the versioned message of the condition FailedFlavors.  A 'condition' that is NULL or
+ * of another version has no flavors.  The caller frees the encoded text. */
+void failed_flavors_decode(void *owner, const struct condition *condition, atom_span *flavors);
+char *failed_flavors_encode(const atom_span *flavors);
 
 /* Returns when 'workload' was queued, or last requeued. */
 usec_t workload_waits_since(const struct workload *workload);

@@ -39,12 +39,16 @@ struct sched_listener {
     /* Admission ends the workload's claim, if it has one. */
     void (*admit)(void *aux, void *owner, const struct admission *admission);
 
+    /* The pods of a workload that awaited nodes are placed.  'admission' replaces its own. */
+    void (*place)(void *aux, void *owner, const struct admission *admission);
+
     /* 'claim' replaces the workload's earlier claim, and is NULL if that lapsed or was inherited.
      * 'victims' are the claim's victims that were not being evicted already. */
     void (*claim)(void *aux, void *owner, const struct claim *claim,
                   const struct sched_victim *victims, size_t n_victims);
 
-    /* A workload is first found to wait, or waits for another cause.  New amounts do not count. */
+    /* A workload is first found to wait, or waits for another cause.  New amounts do not count.
+     * Also when its sched_placement_failure() has changed. */
     void (*waits)(void *aux, void *owner);
 
     /* The status of this queue or cohort may have changed. */
@@ -95,6 +99,7 @@ struct sched_workload {
     bool evicted, pods_ready; /* While it holds quota. */
     bool ending;              /* It holds quota, but is over and only waits for its pods to end. */
     bool pods_troubled;       /* It is admitted, but something lasting keeps pods from running. */
+    bool placeable; /* Its admission awaits nodes, and nothing else: its checks are Ready. */
     usec_t queued_at;
     usec_t place; /* If not 0, it is ordered as if queued then.  This gives no right to preempt. */
     const struct demand *demand;

@@ -12,6 +12,10 @@ void sched_wait_reason(struct sched *sched, const struct sched_entry *entry, use
 const char *sched_explain(struct sched *sched, const struct sched_entry *entry, usec_t now,
                           struct buf *message);
 
+/* Why the pods of a workload that is 'placeable' could not be placed, or NULL if no pass has found
+ * that.  The text changes at growing intervals, of up to a minute, so that it can be stored. */
+const char *sched_placement_failure(const struct sched *sched, const struct sched_entry *entry);
+
 /* Stores the owners of the first 'max' workloads that wait in a ClusterQueue, in the order in which
  * they are tried, and returns how many.  The cost follows 'max', not the queue's length. */
 size_t sched_pending(struct sched *sched, atom_t cluster_queue, void **owners, size_t max);

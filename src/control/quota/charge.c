@@ -247,9 +247,12 @@ charge_demand(const struct workload_record *record)
     if (!demand) {
         demand = record_demand(record, &workload->extras->reclaimable);
     }
-    /* The job's pods exist, so later edits of a LimitRange or RuntimeClass do not affect them. */
-    if (record->entry && same_counts(demand, sched_workload(record->entry)->demand)) {
-        RC_SET(demand, sched_workload(record->entry)->demand);
+    /* The job's pods exist, so later edits of a LimitRange or RuntimeClass do not affect them.  But
+     * delayed pods are placed as the checks' updates will make them. */
+    const struct sched_workload *known = record->entry ? sched_workload(record->entry) : NULL;
+    if (known && (known->admitted_at || !admission_is_delayed(workload->admission)) &&
+        same_counts(demand, known->demand)) {
+        RC_SET(demand, known->demand);
     }
     return demand;
 }

@@ -6,8 +6,9 @@ void
 late_admission_observe(struct workload_record *record, const struct workload *old)
 {
     const struct admission *stored = record->workload->admission;
-    record->admitted_elsewhere |= runtime_decides(record_runtime(record)) && stored &&
-                                  !(old && old->admission) &&
+    bool takes_more = !old || !old->admission ||
+                      (admission_awaits_nodes(old->admission) && !admission_awaits_nodes(stored));
+    record->admitted_elsewhere |= runtime_decides(record_runtime(record)) && stored && takes_more &&
                                   !admission_equal(stored, record->assumed->admission);
 }
 

@@ -6,6 +6,7 @@
 #include "control/quota/lingering.h"
 #include "control/quota/release.h"
 #include "control/top/places.h"
+#include "control/topology/delayed_topology.h"
 #include "control/workload/admission_checks.h"
 #include "control/workload/priority.h"
 #include "control/workload/time_limit.h"
@@ -72,7 +73,7 @@ is_held(const struct workload_record *record, usec_t now)
             (awaits_update(record) || record->workload->extras->requeue_at > now));
 }
 
-/* Withdraws an assumed admission if the workload or the quota has changed since it was decided. */
+/* Withdraws an assumed admission or placement if what it was decided on has changed since. */
 static void
 withdraw_if_stale(struct workload_record *record, const struct sched_workload *desc)
 {
@@ -81,6 +82,9 @@ withdraw_if_stale(struct workload_record *record, const struct sched_workload *d
         desc->local_queue != known->local_queue || desc->rules != known->rules ||
         record->assumed->quota_epoch != record->records->quota_epoch) {
         assumed_withdraw_admission(record);
+    }
+    if (!desc->placeable || desc->demand != known->demand) {
+        assumed_withdraw_placement(record);
     }
 }
 
@@ -148,6 +152,7 @@ describe(struct workload_record *record, usec_t now, struct sched_workload *desc
         .grace_period =
             pod_sets_grace_period(workload ? workload->pod_sets : record->owner->job->pod_sets),
         .held = !(workload && workload->admission) && is_held(record, now),
+        .placeable = delayed_topology_is_placeable(record),
     };
     if (record->entry) {
         withdraw_if_stale(record, desc);
@@ -183,6 +188,7 @@ sched_sync(struct workload_record *record, usec_t now)
     if (!sched_sync_applies(record)) {
         sched_sync_remove(record);
         assumed_withdraw_admission(record);
+        assumed_withdraw_placement(record);
         assume_claim(record, NULL);
         return;
     }

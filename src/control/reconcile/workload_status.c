@@ -4,9 +4,11 @@
 #include "control/job_history/workload_runs.h"
 #include "control/podgroup/pod_groups.h"
 #include "control/pods/readiness.h"
+#include "control/provisioning/failed_flavors.h"
 #include "control/quota/charge.h"
 #include "control/quota/release.h"
 #include "control/report/past_eviction.h"
+#include "control/topology/delayed_topology.h"
 #include "control/topology/failed_nodes.h"
 #include "control/workload/admission_checks.h"
 #include "control/workload/time_limit.h"
@@ -102,7 +104,10 @@ admit(struct status_edit *edit, bool checks_passed)
         record_group(edit->record)->scaled_to_zero) {
         return;
     }
-    if (checks_passed) {
+    if (checks_passed && admission_awaits_nodes(edit->admission)) {
+        delayed_topology_report(edit);
+    } else if (checks_passed) {
+        failed_flavors_clear(edit);
         conditions_set(&edit->conditions, WORKLOAD_ADMITTED, true, WORKLOAD_ADMITTED,
                        "The workload is admitted");
         edit->urgent = true;

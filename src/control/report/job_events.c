@@ -1,5 +1,7 @@
 #include "job_events.h"
 
+#include <string.h>
+
 #include "control/workload/assumed.h"
 #include "control/workload/priority.h"
 #include "usher/base/clock.h"
@@ -129,13 +131,41 @@ emit_admission(const struct workload_record *record, const struct workload *befo
         event_emit(events, &subject, EVENT_ROUTINE, WORKLOAD_QUOTA_RESERVED,
                    "Quota reserved in ClusterQueue %s, wait time since queued was %.0fs", queue,
                    (double) MAX(clock_wall() - queued, 0) / USEC_SECOND);
-    } else if (!admission_equal(before->admission, workload->admission)) {
+    } else if (!admission_awaits_nodes(before->admission) &&
+               !admission_equal(before->admission, workload->admission)) {
         event_emit(events, &subject, EVENT_NOTABLE, "NodeReplaced",
                    "The pods of failed nodes were assigned to other nodes");
     }
     if (newly_true(record, before, WORKLOAD_ADMITTED)) {
         event_emit(events, &subject, EVENT_ROUTINE, WORKLOAD_ADMITTED,
                    "Admitted by ClusterQueue %s", queue);
+    }
+}
+
+static bool
+differ_beyond_numbers(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, "0123456789");
+        b += strspn(b, "0123456789");
+        if (*a != *b || !*a) {
+            return *a != *b;
+        }
+    }
+}
+
+/* Warns once for each cause that keeps delayed pods from being placed. */
+static void
+emit_unplaced(const struct workload_record *record, const struct workload *before)
+{
+    const struct condition *now = condition_find(&record->workload->conditions, WORKLOAD_ADMITTED);
+    const struct condition *then = condition_find(&before->conditions, WORKLOAD_ADMITTED);
+    const char *prefix = UNPLACED_MESSAGE ": ", *message = now ? str_or(now->message, "") : "";
+    if (str_has_prefix(message, prefix) &&
+        (!then || differ_beyond_numbers(str_or(then->message, ""), message))) {
+        struct event_subject subject = workload_subject(record);
+        event_emit(record_runtime(record)->events, &subject, EVENT_WARNING, "SecondPassFailed",
+                   "%s", message + strlen(prefix));
     }
 }
 
@@ -197,6 +227,7 @@ job_events_status(const struct workload_record *record, const struct workload *b
     emit_eviction(record, before);
     if (record->workload->admission) {
         emit_admission(record, before);
+        emit_unplaced(record, before);
     } else {
         emit_waiting(record, before);
     }

@@ -53,6 +53,20 @@ admission_checks_apply(const struct workload_record *record, const struct admiss
     return any;
 }
 
+bool
+admission_checks_have_passed(const struct workload_record *record)
+{
+    atom_vec names = {0};
+    list_checks(record, record->workload->admission, &names);
+    bool ready = !admission_checks_have_failed(record->workload);
+    VEC_FOR_EACH (name, &names) {
+        const struct check_state *state = VEC_FIND(&record->workload->extras->checks, name, *name);
+        ready &= state && state->verdict == CHECK_READY;
+    }
+    VEC_DESTROY(&names);
+    return ready;
+}
+
 /* 'old' is NULL for a check that is new to the Workload. */
 static cJSON *
 encode_pending(atom_t name, const struct check_state *old, usec_t now)

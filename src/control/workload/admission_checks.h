@@ -14,6 +14,9 @@ bool admission_checks_follow(struct status_edit *edit, bool reset);
 bool admission_checks_apply(const struct workload_record *record,
                             const struct admission *admission);
 
+/* Whether every check that the stored admission needs is stored as Ready. */
+bool admission_checks_have_passed(const struct workload_record *record);
+
 /* Whether any check is in the state Retry or Rejected. */
 bool admission_checks_have_failed(const struct workload *workload);
 

@@ -77,6 +77,14 @@ assume_admission(struct workload_record *record, const struct admission *admissi
 }
 
 void
+assume_placement(struct workload_record *record, const struct admission *admission)
+{
+    RC_SET(assumed_edit(record)->admission, admission);
+    assumed_edit(record)->replaces = true;
+    record_enqueue(record);
+}
+
+void
 assumed_forget_failed_nodes(struct workload_record *record)
 {
     if (record->assumed->failed_nodes.items) {
@@ -85,13 +93,16 @@ assumed_forget_failed_nodes(struct workload_record *record)
 }
 
 static void
-observe_admission(struct workload_record *record)
+observe_admission(struct workload_record *record, const struct workload *old)
 {
     const struct admission *stored = record->workload->admission;
     const struct assumed *assumed = record->assumed;
-    bool settled = assumed->replaces ? !stored || record_condition(record, WORKLOAD_EVICTED) ||
-                                           admission_equal(stored, assumed->admission)
-                                     : stored != NULL;
+    /* A stored placement stands, even if another process chose other nodes. */
+    bool placed = old && admission_awaits_nodes(old->admission) && !admission_awaits_nodes(stored);
+    bool settled = assumed->replaces
+                       ? !stored || placed || record_condition(record, WORKLOAD_EVICTED) ||
+                             admission_equal(stored, assumed->admission)
+                       : stored != NULL;
     if (assumed->admission && settled) {
         RC_SET(assumed_edit(record)->admission, NULL);
         assumed_edit(record)->replaces = false;
@@ -102,7 +113,7 @@ void
 assumed_observe(struct workload_record *record, const struct workload *old)
 {
     const struct workload *workload = record->workload;
-    observe_admission(record);
+    observe_admission(record, old);
     if (!old || !admission_equal(old->admission, workload->admission)) {
         assumed_forget_failed_nodes(record);
     }
@@ -133,6 +144,17 @@ assumed_withdraw_admission(struct workload_record *record)
         !record_admission_is_unacknowledged(record)) {
         RC_SET(assumed_edit(record)->admission, NULL);
         assumed_drop_eviction(record);
+    }
+}
+
+void
+assumed_withdraw_placement(struct workload_record *record)
+{
+    if (record->assumed->replaces && record->workload &&
+        admission_awaits_nodes(record->workload->admission) &&
+        !record_admission_is_unacknowledged(record)) {
+        RC_SET(assumed_edit(record)->admission, NULL);
+        assumed_edit(record)->replaces = false;
     }
 }
 

@@ -45,7 +45,7 @@ struct assumed_eviction {
 
 struct assumed {
     const struct admission *admission;
-    bool replaces;        /* 'admission' is the stored one, with its failed nodes replaced. */
+    bool replaces;        /* 'admission' is the stored one, with other places for its pods. */
     uint32_t quota_epoch; /* The records' 'quota_epoch' when 'admission' was decided. */
     usec_t decided_at;    /* When the last admission or claim was decided. */
 
@@ -73,6 +73,9 @@ void assumed_clear(struct workload_record *record);
 void assume_admission(struct workload_record *record, const struct admission *admission);
 void assume_claim(struct workload_record *record, const struct claim *claim);
 
+/* For a stored admission that awaits nodes.  Takes its own reference. */
+void assume_placement(struct workload_record *record, const struct admission *admission);
+
 /* Copies 'eviction'.  Returns NULL instead on a standby, or if an eviction is assumed already. */
 struct assumed_eviction *assume_eviction(struct workload_record *record,
                                          const struct eviction *eviction);
@@ -83,8 +86,11 @@ const struct eviction *assumed_ready_eviction(const struct workload_record *reco
 /* Ends the decisions that the record's new Workload shows.  'old' is the one before, or NULL. */
 void assumed_observe(struct workload_record *record, const struct workload *old);
 
-/* Withdraws the admission, unless its write is unacknowledged. */
+/* These withdraw what assume_admission() and assume_placement() were given, unless its write is
+ * unacknowledged. */
 void assumed_withdraw_admission(struct workload_record *record);
+void assumed_withdraw_placement(struct workload_record *record);
+
 void assumed_drop_eviction(struct workload_record *record);
 void assumed_forget_failed_nodes(struct workload_record *record);
 

@@ -101,6 +101,12 @@ record_demand(const struct workload_record *record, const reclaimable_span *recl
         context.limit_ranges.items = limits->ranges.items;
         context.limit_ranges.n = limits->ranges.n;
     }
+    if (record->workload) {
+        context.failed_flavors = record->workload->extras->failed_flavors;
+        if (admission_is_delayed(record->workload->admission)) {
+            context.updates = record->workload->extras->updates;
+        }
+    }
     return demand_compute(record->workload ? record->workload->pod_sets
                                            : record->owner->job->pod_sets,
                           reclaimable, &context);

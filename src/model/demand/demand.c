@@ -31,6 +31,10 @@ intern_demand(struct demand *demand)
 {
     struct buf key = intern_key("demand");
     intern_key_pointer(&key, demand->error);
+    intern_key_number(&key, demand->failed_flavors.n);
+    VEC_FOR_EACH (flavor, &demand->failed_flavors) {
+        intern_key_pointer(&key, *flavor);
+    }
     VEC_FOR_EACH (item, demand) {
         intern_key_pointer(&key, item->name);
         intern_key_number(&key, (uint32_t) item->count);
@@ -45,11 +49,28 @@ intern_demand(struct demand *demand)
 }
 
 static const struct pod_spec *
-spec_as_created(const struct pod_spec *spec, const struct demand_context *context)
+spec_as_created(const struct pod_set *set, const struct demand_context *context)
 {
-    const struct runtime_class *class = pod_runtime_class(spec, context);
-    return class ? pod_spec_constrain(spec, &class->node_selector, &class->tolerations)
-                 : rc_ref(spec);
+    const struct runtime_class *class = pod_runtime_class(set->spec, context);
+    const struct pod_spec *spec =
+        class ? pod_spec_constrain(set->spec, &class->node_selector, &class->tolerations)
+              : rc_ref(set->spec);
+    VEC_FOR_EACH (update, &context->updates) {
+        if (update->pod_set == set->name) {
+            RC_MOVE(spec, pod_spec_constrain(spec, &update->node_selector, &update->tolerations));
+        }
+    }
+    return spec;
+}
+
+static void
+copy_failed_flavors(struct demand *demand, const atom_span *flavors)
+{
+    atom_t *copy = rc_array(demand, flavors->n, sizeof *copy);
+    for (size_t i = 0; i < flavors->n; i++) {
+        copy[i] = rc_atom(demand, flavors->items[i]);
+    }
+    demand->failed_flavors = (atom_span){copy, flavors->n};
 }
 
 const struct demand *
@@ -67,10 +88,11 @@ demand_compute(const struct pod_sets *sets, const reclaimable_span *reclaimable,
         item->name = rc_atom(demand, set->name);
         item->count = MAX(set->count - reclaimable_get(reclaimable, set->name), 0);
         item->min_count = MIN(set->min_count, item->count);
-        item->spec = rc_adopt(demand, spec_as_created(set->spec, context));
+        item->spec = rc_adopt(demand, spec_as_created(set, context));
         item->topology = rc_adopt(demand, rc_ref(set->topology));
         count_pod_set(demand, context, set, item);
         demand->n++;
     }
+    copy_failed_flavors(demand, &context->failed_flavors);
     return intern_demand(demand);
 }

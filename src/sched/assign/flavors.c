@@ -255,15 +255,30 @@ placed_elsewhere(const struct flavor_scan *scan, atom_t flavor, size_t n_earlier
 {
     struct topo_request topology;
     size_t set = (size_t) __builtin_ctz(scan->need->sets);
-    atom_t other = nomination_topology(scan->nomination, n_earlier, &topology)
-                       ? topology.sets[set].flavor
-                       : NULL;
+    nomination_topology(scan->nomination, n_earlier, &topology);
+    atom_t other = topology.n ? topology.sets[set].flavor : NULL;
     if (other && other != flavor) {
         bool first = strcmp(other, flavor) < 0;
         WAIT_ADD(reject(scan), WAIT_TWO_TOPOLOGY_FLAVORS,
                  .names = {first ? other : flavor, first ? flavor : other});
     }
     return other && other != flavor;
+}
+
+/* Whether some nodes could take the delayed pods of the first 'n_needs' needs.  Otherwise nodes
+ * would be provisioned for nothing. */
+static bool
+could_be_placed_later(const struct flavor_scan *scan, size_t flavor, size_t n_needs)
+{
+    struct topo_request topology;
+    if (!nomination_delayed_topology(scan->nomination, n_needs, &topology) ||
+        topo_is_valid(scan->sched->topo, &topology)) {
+        return true;
+    }
+    if (scan->options->rejections) {
+        describe_nodes(scan, flavor, &topology);
+    }
+    return false;
 }
 
 /* Lowers a flavor's rating if its nodes cannot take these pods along with the earlier needs'. */
@@ -278,6 +293,12 @@ rate_nodes(const struct flavor_scan *scan, struct flavor_option *option)
     }
     struct topo_request topology;
     scan->nomination->flavors.items[index] = (uint8_t) option->flavor;
+    if (scan->need->spec_quotas[option->flavor * scan->need->n_resources]->delays_placement) {
+        if (!could_be_placed_later(scan, option->flavor, index + 1)) {
+            option->rating.mode = MODE_NO_FIT;
+        }
+        return;
+    }
     if (!nomination_topology(scan->nomination, index + 1, &topology)) {
         return;
     }
@@ -342,7 +363,35 @@ stops_search(const struct cluster_queue *spec, struct flavor_rating rating)
            (!rating.level || spec->borrow_stops_search);
 }
 
-/* Stores in '*resume' the flavor after the one at which the scan stopped, or 0 if it saw all. */
+/* Stores the order in which the flavors of a need are tried: first those of the group for which
+ * provisioning has not failed, and then the others, the longest ago first.  Returns how many have
+ * not failed. */
+static size_t
+order_flavors(const struct need *need, const atom_span *failed, uint8_t order[MAX_GROUP_FLAVORS])
+{
+    size_t n = 0;
+    for (size_t i = 0; i < need->n_flavors; i++) {
+        if (!ATOMS_CONTAIN(failed, need->group->flavors.items[i].flavor)) {
+            order[n++] = (uint8_t) i;
+        }
+    }
+    size_t n_unfailed = n;
+    for (size_t age = 0; age < failed->n; age++) {
+        bool repeated = atoms_contain(failed->items, age, failed->items[age]);
+        for (size_t i = 0; !repeated && i < need->n_flavors; i++) {
+            if (need->group->flavors.items[i].flavor == failed->items[age]) {
+                order[n++] = (uint8_t) i;
+            }
+        }
+    }
+    return n_unfailed;
+}
+
+/* 'start' and '*resume' are positions in the order of flavors.  Stores in '*resume' the one after
+ * that at which the scan stopped, or 0 if it saw all.
+ *
+ * Whatever flavorFungibility prefers, a failed flavor is rated only if no earlier one can serve.
+ * Otherwise a job would return to it rather than borrow or preempt, until its retries ran out. */
 static struct flavor_option
 choose_flavor(const struct flavor_scan *scan, size_t start, uint8_t *resume)
 {
@@ -353,7 +402,17 @@ choose_flavor(const struct flavor_scan *scan, size_t start, uint8_t *resume)
         WAIT_ADD(reject(scan), WAIT_NO_QUOTA, .resource = need->resource);
         return best;
     }
-    for (size_t i = start; i < need->n_flavors; i++) {
+    const atom_span *failed = &scan->request->demand->failed_flavors;
+    uint8_t order[MAX_GROUP_FLAVORS];
+    size_t n_unfailed = failed->n ? order_flavors(need, failed, order) : need->n_flavors;
+    for (size_t position = start; position < need->n_flavors; position++) {
+        if (position >= n_unfailed && best.rating.mode > MODE_NO_CANDIDATES) {
+            /* If 'best' has no victims after all, a flavor that fitted goes before the failed. */
+            bool passed_fit = best.rating.mode != MODE_FIT && scan->nomination->saw_fit;
+            *resume = passed_fit ? 0 : (uint8_t) position;
+            break;
+        }
+        size_t i = failed->n ? order[position] : position;
         if (!(need->eligible >> i & 1)) {
             if (scan->options->rejections) {
                 atom_t name = need->group->flavors.items[i].flavor;
@@ -364,7 +423,7 @@ choose_flavor(const struct flavor_scan *scan, size_t start, uint8_t *resume)
         }
         struct flavor_option option = rate_flavor(scan, i);
         if (stops_search(scan->queue->spec, option.rating)) {
-            *resume = i + 1 < need->n_flavors ? (uint8_t) (i + 1) : 0;
+            *resume = position + 1 < need->n_flavors ? (uint8_t) (position + 1) : 0;
             return option;
         }
         scan->nomination->saw_fit |= option.rating.mode == MODE_FIT;

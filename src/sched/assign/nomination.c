@@ -14,9 +14,11 @@ set_count(const struct nomination *nomination, size_t set)
     return (int) set == request->elastic ? nomination->count : request->demand->items[set].count;
 }
 
-bool
-nomination_topology(const struct nomination *nomination, size_t n_needs,
-                    struct topo_request *topology)
+/* The pods on flavors that delay placement are listed if 'delayed', and else the others.  Those
+ * that are left out keep their flavor, with a count of 0. */
+static bool
+list_pods(const struct nomination *nomination, size_t n_needs, bool delayed,
+          struct topo_request *topology)
 {
     const struct quota_request *request = nomination->entry->shape->request;
     bool any = false;
@@ -32,11 +34,26 @@ nomination_topology(const struct nomination *nomination, size_t n_needs,
                 need->spec_quotas[nomination->flavors.items[i] * need->n_resources];
             if (need->sets >> set & 1 && fq->has_topology) {
                 pods->flavor = fq->flavor;
-                any = true;
+                pods->count = fq->delays_placement == delayed ? pods->count : 0;
+                any |= fq->delays_placement == delayed;
             }
         }
     }
     return any;
+}
+
+bool
+nomination_topology(const struct nomination *nomination, size_t n_needs,
+                    struct topo_request *topology)
+{
+    return list_pods(nomination, n_needs, false, topology);
+}
+
+bool
+nomination_delayed_topology(const struct nomination *nomination, size_t n_needs,
+                            struct topo_request *topology)
+{
+    return list_pods(nomination, n_needs, true, topology);
 }
 
 static void
@@ -267,8 +284,13 @@ build_admission(const struct nomination *nomination, const struct placement **pl
     const struct quota_request *request = nomination->entry->shape->request;
     struct admission *admission = rc_new(sizeof *admission);
     struct assignment *assignments = rc_array(admission, request->demand->n, sizeof *assignments);
+    struct topo_request delayed;
+    bool delays = nomination_delayed_topology(nomination, nomination->flavors.n, &delayed);
     for (size_t set = 0; set < request->demand->n; set++) {
         fill_assignment(admission, nomination, set, &assignments[set]);
+        if (delays && delayed.sets[set].flavor && delayed.sets[set].count) {
+            assignments[set].delayed = DELAYED_PENDING;
+        }
         assignments[set].placement = placements ? rc_adopt(admission, placements[set]) : NULL;
     }
     admission->cluster_queue = rc_atom(admission, request->local_queue->queue->node.name);

@@ -29,11 +29,14 @@ void nomination_search(struct sched *sched, struct nomination *nomination, usec_
 bool nomination_adopt(struct nomination *nomination, struct sched_entry *entry,
                       const struct admission *admission);
 
-/* Lists the pods that the first 'n_needs' needs put on nodes.  Returns false if there are none. */
+/* These list the pods that the first 'n_needs' needs put on nodes: at once, or in the second pass.
+ * The other pods have a count of 0, or no flavor.  Each returns false if there are none. */
 bool nomination_topology(const struct nomination *nomination, size_t n_needs,
                          struct topo_request *topology);
+bool nomination_delayed_topology(const struct nomination *nomination, size_t n_needs,
+                                 struct topo_request *topology);
 
-/* Returns a new reference to the nomination's admission, with its pods placed; or NULL if they do
- * not fit on the nodes.  Does not check quota. */
+/* Returns a new reference to the nomination's admission, with its pods placed unless that is
+ * delayed; or NULL if they do not fit on the nodes.  Does not check quota. */
 const struct admission *
 nomination_admission(struct sched *sched, const struct nomination *nomination, bool assume_empty);

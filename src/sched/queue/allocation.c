@@ -237,7 +237,9 @@ find_end(const struct sched *sched, const struct allocation *allocation)
         usec_t limit = queue_known_time_limit(allocation->queue, workload);
         return limit ? workload->claim->expires - sched->policy->claim_timeout + limit : USEC_NEVER;
     }
-    if (!workload->time_limit || (!workload->admitted_at && spec && spec->checks.n)) {
+    if (!workload->time_limit ||
+        (!workload->admitted_at &&
+         ((spec && spec->checks.n) || admission_awaits_nodes(workload->admission)))) {
         return USEC_NEVER;
     }
     return (workload->admitted_at ? workload->admitted_at : workload->reserved_at) +

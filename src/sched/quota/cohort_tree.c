@@ -311,6 +311,20 @@ tree_for_root(struct sched *sched, const struct quota_node *root)
     return tree;
 }
 
+static bool
+is_provisioned(const struct sched *sched, const struct quota_node *node, atom_t flavor)
+{
+    const struct cluster_queue *spec = node->is_queue ? node_queue(node)->spec : NULL;
+    for (size_t i = 0; spec && i < spec->checks.n; i++) {
+        const struct check_rule *rule = &spec->checks.items[i];
+        const struct admission_check *check = table_find(&sched->checks, NULL, rule->check);
+        if (check && check->provisions && check_rule_covers(rule, flavor)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Sets the fields that a node derives from its parent, which must be complete. */
 static void
 inherit(struct sched *sched, struct quota_node *node)
@@ -320,6 +334,7 @@ inherit(struct sched *sched, struct quota_node *node)
         struct flavor_quota *fq = *item;
         const struct flavor *flavor = table_find(&sched->flavors, NULL, fq->flavor);
         fq->has_topology = flavor && flavor->topology;
+        fq->delays_placement = fq->has_topology && is_provisioned(sched, node, fq->flavor);
         fq->root = parent ? fq->parent->root : fq;
         fq->capacity = parent ? MIN(fq->guaranteed + fq->parent->capacity, fq->maximum) : fq->quota;
         fq->own_capacity = fq->capacity;

@@ -44,9 +44,11 @@ struct flavor_quota {
     size_t n_charges; /* In a ClusterQueue: the allocations that keep this struct alive. */
 
     bool has_topology;
-    bool listed;        /* The node's spec has the pair. */
-    bool follows_nodes; /* quota/node_shares.h has scaled 'own'. */
-    struct quota own;   /* The node's own quota in force, if 'listed'. */
+    bool delays_placement; /* In a ClusterQueue: it has a topology, and a check provisions its
+                              nodes. */
+    bool listed;           /* The node's spec has the pair. */
+    bool follows_nodes;    /* quota/node_shares.h has scaled 'own'. */
+    struct quota own;      /* The node's own quota in force, if 'listed'. */
 
     struct quota_prune prune;
 };
@@ -289,6 +291,14 @@ struct sched_changes {
     bool local_queue_freed; /* Usage history reads and clears this. */
 };
 
+/* See cycle/second_pass.h. */
+struct sched_second_pass {
+    struct table unplaced; /* Each struct unplaced, by (NULL, entry). */
+    bool room_changed;     /* Since all of them were last tried. */
+    usec_t pause_ends;     /* Until then, a change of room alone has none tried. */
+    usec_t retry_at;       /* No later than any of them is due by itself. */
+};
+
 struct sched_pass_state {
     bool deciding; /* sched_pass() is running cycles. */
     size_t n_tried, n_admissions;
@@ -337,6 +347,7 @@ struct sched {
     struct sched_prune prune;
     struct sched_scratch scratch;
     struct sched_testing testing;
+    struct sched_second_pass second_pass;
 };
 
 static inline struct queue *

@@ -63,6 +63,23 @@ topo_place(struct topo *topo, const struct topo_request *request,
     return placed;
 }
 
+bool
+topo_is_valid(struct topo *topo, const struct topo_request *request)
+{
+    bool has_slices = false;
+    for (size_t i = 0; i < request->n; i++) {
+        has_slices |= request->sets[i].pods->topology->n_layers > 0;
+    }
+    if (!has_slices) {
+        return true;
+    }
+    struct gangs gangs;
+    size_t blamed;
+    bool valid = gangs_init(&gangs, topo, request, &blamed, NULL);
+    gangs_destroy(&gangs);
+    return valid;
+}
+
 size_t
 topo_explain(struct topo *topo, const struct topo_request *request, struct wait_reason *reason)
 {

@@ -91,6 +91,10 @@ struct topo_request {
 bool topo_place(struct topo *topo, const struct topo_request *request,
                 const struct placement **placements);
 
+/* Whether the slices of 'request' suit its flavors' topologies, so that some nodes could take it.
+ */
+bool topo_is_valid(struct topo *topo, const struct topo_request *request);
+
 /* For a request that does not fit: appends why, and returns the index of the pod set to blame. */
 size_t topo_explain(struct topo *topo, const struct topo_request *request,
                     struct wait_reason *reason);
