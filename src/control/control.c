@@ -4,6 +4,7 @@
  * iteration: the enqueued records tell the scheduler their state, the scheduler decides, and each
  * record that then differs from what is stored queues a write. */
 #include "control/dependencies/dependencies.h"
+#include "control/devices/device_watches.h"
 #include "control/job_history/job_history.h"
 #include "control/past_runtimes.h"
 #include "control/pods/creation_failures.h"
@@ -99,6 +100,7 @@ static bool
 take_turn(struct control *control)
 {
     struct runtime *runtime = &control->runtime;
+    device_watches_note_errors(control->records.devices);
     if (runtime_is_listing(runtime)) {
         begin_replay(control);
     }
@@ -129,6 +131,7 @@ static void
 on_turn(struct timer *timer)
 {
     struct control *control = CONTAINER_OF(timer, struct control, runtime.turn);
+    device_watches_relist(control->records.devices);
     if (!cache_poll(&control->cache) || history_store_is_loading(control->history)) {
         cache_invalidate(&control->cache);
         reconciler_discard_work(&control->reconciler);
@@ -246,6 +249,7 @@ control_create(struct kube_client *client, const struct config *config)
     records_init(records, &control->cache, control->sched);
     priority_classes_create(records);
     pod_defaults_create(records);
+    device_watches_create(records);
     child_index_create(records);
     counters_init(&control->counters, records);
     control->estimates = estimates_create(records);
@@ -308,6 +312,7 @@ control_destroy(struct control *control)
     pod_defaults_destroy(control->records.pod_defaults);
     free(control->records.priority_classes);
     cache_destroy(&control->cache);
+    device_watches_destroy(control->records.devices);
     job_watches_destroy(control->cache.jobs);
     sched_destroy(control->sched);
     event_sink_destroy(control->runtime.events);

@@ -1,7 +1,7 @@
 /* What the webhooks ask of the controller.  They pass names as plain strings. */
 #include "control/podgroup/serving_owners.h"
 #include "control/podgroup/workload_draft.h"
-#include "control/quota/charge.h"
+#include "control/quota/outgrown.h"
 #include "modules.h"
 #include "policy_warnings.h"
 #include "usher/base/clock.h"
@@ -137,7 +137,7 @@ control_charge_is_outgrown(const struct control *control, const char *namespace,
 {
     const struct workload_record *record =
         records_find(&control->records, atom_find(namespace), atom_find(workload));
-    return record && charge_is_outgrown(record);
+    return record && outgrown_by_new_pods(record);
 }
 
 const struct serving_owner *

@@ -202,8 +202,8 @@ static void
 log_failure(const struct informer *informer, const struct kube_reply *reply)
 {
     unsigned n = informer->failures;
-    bool routine =
-        informer->served || reply->status == 200 || reply->status == 410 || reply->status == 429;
+    bool routine = informer->served || informer->step == STEP_PROBE || reply->status == 200 ||
+                   reply->status == 410 || reply->status == 429;
     bool loud = n == (routine ? 3 : 1) || n == 16 || n % 64 == 0;
     const char *hint = reply->status == 404 ? "is its CRD installed?" : NULL;
     enum log_level level = !loud ? LOG_LEVEL_DEBUG : hint ? LOG_LEVEL_ERROR : LOG_LEVEL_WARN;
@@ -386,6 +386,7 @@ watch_ended(struct informer *informer, const struct kube_reply *reply)
     }
 }
 
+/* A kind that has no CRD comes with a restart of the API server, which ends this watch. */
 static void
 crd_watch_ended(struct informer *informer, const struct kube_reply *reply)
 {
@@ -393,9 +394,9 @@ crd_watch_ended(struct informer *informer, const struct kube_reply *reply)
         schedule(informer, STEP_PROBE, retry_jitter(CRD_POLL_INTERVAL / 2, CRD_POLL_INTERVAL));
     } else if (reply->status == 200 && has_run_a_while(informer)) {
         informer->failures = informer->n_not_found = 0;
-        schedule(informer, STEP_AWAIT_CRD, 0);
+        schedule(informer, STEP_PROBE, 0);
     } else {
-        schedule(informer, STEP_AWAIT_CRD, back_off(informer, reply));
+        schedule(informer, STEP_PROBE, back_off(informer, reply));
     }
 }
 
@@ -507,6 +508,14 @@ informer_error(const struct informer *informer)
     return informer_is_watching(informer)
                ? NULL
                : str_or(informer_list_error(informer), informer->watch_error);
+}
+
+void
+informer_probe(struct informer *informer)
+{
+    if (informer->step == STEP_AWAIT_CRD || (informer->step == STEP_PROBE && !informer->running)) {
+        schedule(informer, STEP_PROBE, 0);
+    }
 }
 
 void

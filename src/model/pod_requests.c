@@ -367,11 +367,6 @@ pod_requests_count(const struct pod_spec *spec, size_t index, const struct deman
     quantity_map_add_all(total, class ? &class->overhead : &spec->overhead);
     total->overflowed |= sizes.requests.overflowed;
 
-    if (spec->claims.n) {
-        fail(&counter, INVALID,
-             "has resourceClaims, and Usher cannot charge quota for devices from Dynamic Resource "
-             "Allocation");
-    }
     if (total->overflowed) {
         fail(&counter, INVALID, "names more than %d resources", QUANTITY_MAP_CAPACITY);
     }

@@ -1,6 +1,7 @@
 /* The text and the arithmetic of quantities.  All of it is in integers. */
 #include <string.h>
 
+#include "byte_resources.h"
 #include "usher/base/json.h"
 #include "usher/model/resources.h"
 
@@ -204,7 +205,7 @@ struct amount_text
 amount_format(const char *resource, int64_t amount)
 {
     bool is_bytes = str_equal(resource, "memory") || str_equal(resource, "ephemeral-storage") ||
-                    str_has_prefix(resource, "hugepages-");
+                    str_has_prefix(resource, "hugepages-") || byte_resources_contain(resource);
     return is_bytes && amount % 1024 == 0
                ? format_scaled(amount, 1024, binary_suffixes, ARRAY_SIZE(binary_suffixes))
                : quantity_format(amount * unit_of(resource));

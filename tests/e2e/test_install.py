@@ -95,7 +95,8 @@ def test_an_invalid_object_that_is_stored_already_can_still_be_edited(spare_plan
 @pytest.mark.main
 def test_every_example_applies_without_a_warning_and_applies_again(spare_plane, spare_usher):
     examples = sorted((ROOT / "config/examples").rglob("*.yaml"), reverse=True)  # Queues first.
-    examples = [path for path in examples if path.parent.name != "kinds"]  # See test_kinds.py.
+    # test_kinds.py and test_device_charge.py apply the others.
+    examples = [path for path in examples if path.parent.name not in ("kinds", "devices")]
     assert examples
     crds.install(spare_plane.api, [JobSet])
     for example in examples:

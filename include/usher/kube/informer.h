@@ -51,6 +51,10 @@ const char *informer_list_error(const struct informer *informer);
  * NULL. */
 const char *informer_error(const struct informer *informer);
 
+/* If an optional kind is not served, asks again now.  A kind that is built into the API server has
+ * no CRD, and is otherwise noticed only when that server restarts, or within two minutes. */
+void informer_probe(struct informer *informer);
+
 /* Lists afresh, so that whatever was stored before this call is seen.  Unsynced from now on. */
 void informer_relist(struct informer *informer);
 

@@ -70,3 +70,13 @@ struct pod_devices {
     atom_t error;
     bool escapes_charge; /* Such a pod could get devices that are not in 'claimed'. */
 };
+
+struct demand;
+
+/* The first 'error' of the devices of its pod sets, or NULL. */
+atom_t demand_device_error(const struct demand *demand);
+
+/* Returns a new reference to 'demand', but each pod set that has devices in 'admitted' keeps them
+ * and its requests: running pods hold those whatever has become of their templates. */
+const struct demand *demand_keep_devices(const struct demand *demand,
+                                         const struct demand *admitted);

@@ -16,7 +16,7 @@ struct device_objects {
     struct device_catalog *catalog; /* Not owned.  NULL stands for no slices. */
 
     /* Why a kind cannot be listed, or NULL.  Not owned.  What depends on that kind must wait. */
-    const char *classes_error, *templates_error, *slices_error;
+    atom_t classes_error, templates_error, slices_error;
 };
 
 void device_objects_destroy(struct device_objects *objects);

@@ -3,8 +3,10 @@
 #include "control/pods/workload_pods.h"
 #include "control/workload/child_jobs.h"
 #include "control/workload/pod_defaults.h"
+#include "outgrown.h"
 #include "release.h"
 #include "usher/jobs/queued_pod.h"
+#include "usher/model/device_claims.h"
 
 /* Most pods end sooner than this, and their job's quota is then released in one write. */
 #define SHRINK_AFTER (2 * USEC_SECOND)
@@ -106,6 +108,18 @@ charge_reclaimable(const struct workload_record *record, struct reclaimable_buff
                : fill(buffer, record, as_job_says);
 }
 
+/* Returns a new reference to the demand of a Workload that has an admission.  Its pods may exist,
+ * so they keep the devices that the scheduler knows of. */
+static const struct demand *
+admitted_demand(const struct workload_record *record, const reclaimable_span *reclaimable)
+{
+    const struct demand *demand = record_demand(record, reclaimable);
+    if (record->entry && sched_workload(record->entry)->admission) {
+        RC_MOVE(demand, demand_keep_devices(demand, sched_workload(record->entry)->demand));
+    }
+    return demand;
+}
+
 /* Returns a new reference to the demand of a running job that needs pods again that it had given
  * back, as a JobSet does when it restarts; or NULL if it needs none. */
 static const struct demand *
@@ -115,7 +129,7 @@ regrown_demand(const struct workload_record *record)
     const reclaimable_span *still = fill(&buffer, record, still_reclaimed);
     return reclaimable_equal(still, &record->workload->extras->reclaimable)
                ? NULL
-               : record_demand(record, still);
+               : admitted_demand(record, still);
 }
 
 static bool
@@ -125,100 +139,36 @@ can_regrow(const struct workload_record *record, const struct demand *demand)
            sched_can_regrow(record->records->sched, record->entry, demand);
 }
 
+/* Whether this replica decides, and the Workload holds quota and is neither evicted nor stopping.
+ */
 static bool
-pods_exceed_grants(const struct assignment *assignment, const struct pod_demand *pods)
+keeps_quota(const struct workload_record *record)
 {
-    int32_t n_admitted = assignment->count >= 0 ? assignment->count : pods->count;
-    VEC_FOR_EACH (amount, &pods->quota) {
-        const struct grant *grant = assignment_find(assignment, amount->resource);
-        if (amount_multiply(amount->value, n_admitted) > (grant ? grant->amount : 0)) {
-            return true;
-        }
-    }
-    return false;
+    return runtime_decides(record_runtime(record)) && record_holds_quota(record) && record->entry &&
+           !record->assumed->eviction && !record_condition(record, WORKLOAD_EVICTED) &&
+           !release_is_under_way(record);
 }
 
-/* Whether a new pod would ask for more than the admission allowed for, under 'demand'. */
-static bool
-is_outgrown(const struct workload_record *record, const struct demand *demand)
-{
-    VEC_FOR_EACH (pods, demand) {
-        const struct assignment *assignment =
-            admission_find(record->workload->admission, pods->name);
-        if (assignment && pods->count && record_demand_can_change(record, pods->spec) &&
-            pods_exceed_grants(assignment, pods)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-bool
-charge_is_outgrown(const struct workload_record *record)
-{
-    if (!record_holds_quota(record) || !record->owner->managed ||
-        job_is_of_pods(record->owner->job)) {
-        return false;
-    }
-    const struct demand *demand = record_demand(record, &record->workload->extras->reclaimable);
-    bool outgrown = is_outgrown(record, demand);
-    rc_unref(demand);
-    return outgrown;
-}
-
-static bool
-is_about_to_make_pods(const struct workload_record *record, const struct demand *demand)
-{
-    const struct job *job = record->owner->job;
-    if (job->suspended || job->lacks_pods || child_jobs_state(record).lacks_pods) {
-        return true;
-    }
-    VEC_FOR_EACH (pods, demand) {
-        struct pod_counts own = workload_pods_count_set(record->pods, pods->name);
-        if (!job->kind->counts_pods && job->ready != JOB_SAYS_YES &&
-            own.wanted + own.succeeded < pods->count) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Whether this replica decides, and the job holds quota and is neither evicted nor stopping. */
 static bool
 is_running(const struct workload_record *record)
 {
-    return runtime_decides(record_runtime(record)) && record_holds_quota(record) && record->entry &&
-           record_job_is_live(record) && !record->assumed->eviction &&
-           !record_condition(record, WORKLOAD_EVICTED) && !release_is_under_way(record);
+    return keeps_quota(record) && record_job_is_live(record);
 }
 
 void
 charge_evict_if_outgrown(struct workload_record *record)
 {
-    if (!is_running(record)) {
-        return;
-    }
-    const struct demand *demand = regrown_demand(record);
-    if (demand && !can_regrow(record, demand)) {
+    const struct demand *regrown = is_running(record) ? regrown_demand(record) : NULL;
+    if (regrown && !can_regrow(record, regrown)) {
         const char *why = "The job restarted pods that had finished, and their quota is in use";
         assume_eviction(record, &(struct eviction){EVICTION_JOB_RESTARTED, NULL, why});
     }
-    bool can_change = false;
-    VEC_FOR_EACH (pods, sched_workload(record->entry)->demand) {
-        can_change |= record_demand_can_change(record, pods->spec);
+    if (is_running(record) || (keeps_quota(record) && !record->owner->job)) {
+        struct reclaimable_buffer buffer;
+        outgrown_evict(record, regrown ? fill(&buffer, record, still_reclaimed)
+                                       : &record->workload->extras->reclaimable);
     }
-    if (!demand && can_change) {
-        demand = record_demand(record, &record->workload->extras->reclaimable);
-    }
-    /* Existing pods keep their requests, so the job runs on until it needs a new pod. */
-    if (demand && record->owner->managed && !job_is_of_pods(record->owner->job) &&
-        is_outgrown(record, demand) &&
-        (sched_workload(record->entry)->excess || is_about_to_make_pods(record, demand))) {
-        const char *why = "A LimitRange or RuntimeClass has changed, so that the job's next "
-                          "pods would ask for more than it is charged";
-        assume_eviction(record, &(struct eviction){EVICTION_REQUESTS_CHANGED, NULL, why});
-    }
-    rc_unref(demand);
+    rc_unref(regrown);
 }
 
 static bool
@@ -245,13 +195,13 @@ charge_demand(const struct workload_record *record)
         RC_SET(demand, NULL);
     }
     if (!demand) {
-        demand = record_demand(record, &workload->extras->reclaimable);
+        demand = admitted_demand(record, &workload->extras->reclaimable);
     }
     /* The job's pods exist, so later edits of a LimitRange or RuntimeClass do not affect them.  But
      * delayed pods are placed as the checks' updates will make them. */
     const struct sched_workload *known = record->entry ? sched_workload(record->entry) : NULL;
     if (known && (known->admitted_at || !admission_is_delayed(workload->admission)) &&
-        same_counts(demand, known->demand)) {
+        same_counts(demand, known->demand) && !demand_device_error(known->demand)) {
         RC_SET(demand, known->demand);
     }
     return demand;
@@ -321,19 +271,72 @@ add_asked(const struct workload_record *record, const struct admission *admissio
     sum->amount = amount_add(sum->amount, amount_multiply(per_pod.value, n_pods));
 }
 
+/* Whether the assignment charges the need's extended resource under the name of its mapping. */
+static bool
+is_moved(const struct device_need *need, const struct assignment *assignment)
+{
+    return need && need->extended_resource && assignment_find(assignment, need->charged_as) &&
+           (need->charged_as == need->extended_resource ||
+            !assignment_find(assignment, need->extended_resource));
+}
+
+/* The same for a resource whose DeviceClass is gone or cannot be listed, so that only the admission
+ * shows it: the pod set asks for the resource, and has a mapping's grant in its place. */
+static bool
+was_moved(const struct workload_record *record, const struct pod_demand *pods,
+          const struct assignment *assignment, atom_t resource)
+{
+    VEC_FOR_EACH (mapping, &record_config(record)->resources.device_mappings) {
+        if (pods && assignment && assignment_find(assignment, mapping->resource)) {
+            return strchr(resource, '/') && amounts_get(&pods->node, resource) &&
+                   !assignment_find(assignment, resource);
+        }
+    }
+    return false;
+}
+
+/* A pod's usage has nothing for its resource claims, and has extended resources under their own
+ * names.  So its devices are counted as its pod set was admitted. */
+static void
+add_bucket(const struct workload_record *record, const struct admission *admission,
+           const struct demand *demand, const struct pod_bucket *bucket, int32_t n, grant_vec *sums)
+{
+    static const struct pod_devices no_devices;
+    const struct pod_demand *pods = VEC_FIND(demand, name, bucket->pod_set);
+    const struct assignment *assignment = admission_find(admission, bucket->pod_set);
+    const struct pod_devices *devices =
+        pods && pods->devices && assignment ? pods->devices : &no_devices;
+    VEC_FOR_EACH (amount, &bucket->usage->quota) {
+        if (!is_moved(VEC_FIND(&devices->needs, extended_resource, amount->resource), assignment) &&
+            !was_moved(record, pods, assignment, amount->resource)) {
+            add_asked(record, admission, bucket, n, *amount, sums);
+        }
+    }
+    VEC_FOR_EACH (need, &devices->needs) {
+        if (is_moved(need, assignment)) {
+            int64_t asked = amounts_get(&bucket->usage->amounts, need->extended_resource);
+            add_asked(record, admission, bucket, n, (struct amount){need->charged_as, asked}, sums);
+        }
+    }
+    VEC_FOR_EACH (amount, &devices->claimed) {
+        const struct grant *grant = assignment_find(assignment, amount->resource);
+        int64_t granted = grant ? grant->amount / MAX(admitted_count(assignment, pods), 1) : 0;
+        add_asked(record, admission, bucket, n,
+                  (struct amount){amount->resource, MIN(amount->value, granted)}, sums);
+    }
+    add_asked(record, admission, bucket, n, (struct amount){atom_find("pods"), 1}, sums);
+}
+
 /* Adds the requests of the pods that have a node if 'bound', or else of those that wait for one. */
 static void
-add_pods(const struct workload_record *record, const struct admission *admission, bool bound,
-         grant_vec *sums)
+add_pods(const struct workload_record *record, const struct admission *admission,
+         const struct demand *demand, bool bound, grant_vec *sums)
 {
     VEC_FOR_EACH (bucket, &record->pods->buckets) {
         int32_t n =
             bound ? bucket->counts.holding - bucket->counts.unbound : bucket->counts.unbound;
         if (n) {
-            VEC_FOR_EACH (amount, &bucket->usage->quota) {
-                add_asked(record, admission, bucket, n, *amount, sums);
-            }
-            add_asked(record, admission, bucket, n, (struct amount){atom_find("pods"), 1}, sums);
+            add_bucket(record, admission, demand, bucket, n, sums);
         }
     }
 }
@@ -359,11 +362,11 @@ charge_excess(const struct workload_record *record, const struct admission *admi
     /* Pods with no node count for no more than the admission.  Otherwise a pod that asks for more
      * than any node has would fill the whole cohort, and never run. */
     grant_vec sums = {0};
-    add_pods(record, admission, false, &sums);
+    add_pods(record, admission, demand, false, &sums);
     VEC_FOR_EACH (sum, &sums) {
         sum->amount = MIN(sum->amount, sum_grants(admission, sum));
     }
-    add_pods(record, admission, true, &sums);
+    add_pods(record, admission, demand, true, &sums);
     VEC_FOR_EACH (assignment, &admission->assignments) {
         VEC_FOR_EACH (grant, &assignment->grants) {
             struct grant *sum = find_pair(&sums, grant->flavor, grant->resource);

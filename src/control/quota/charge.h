@@ -19,10 +19,6 @@ const reclaimable_span *charge_reclaimable(const struct workload_record *record,
 /* Returns a new reference to the demand that the scheduler should count. */
 const struct demand *charge_demand(const struct workload_record *record);
 
-/* Whether a LimitRange or a RuntimeClass has changed since the admission, so that a new pod of the
- * job would ask for more than it is charged. */
-bool charge_is_outgrown(const struct workload_record *record);
-
 /* Assumes the eviction of a running job that now needs more than it can be charged. */
 void charge_evict_if_outgrown(struct workload_record *record);
 

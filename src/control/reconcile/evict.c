@@ -1,5 +1,6 @@
 #include "evict.h"
 
+#include "control/devices/device_conditions.h"
 #include "control/job_history/workload_runs.h"
 #include "control/pods/pod_progress.h"
 #include "control/pods/readiness.h"
@@ -411,7 +412,7 @@ evict_requeue(struct status_edit *edit)
         if (cluster && cluster->stop_policy == STOP_NONE) {
             requeue_as(edit, "ClusterQueueRestarted", "The ClusterQueue was restarted");
         }
-    } else {
+    } else if (!str_equal(requeued->reason, REQUEUED_INADMISSIBLE)) {
         requeue_as(edit, "BackoffFinished", "The workload's backoff has ended");
     }
 }

@@ -1,5 +1,7 @@
 #include "sync_quota_objects.h"
 
+#include "control/devices/device_watches.h"
+
 static bool
 has_unwritten_admission(const struct workload_record *record, const void *aux UNUSED)
 {
@@ -78,6 +80,7 @@ sync_quota_object(struct records *records, const struct store *store, const stru
         TABLE_FOR_EACH (const struct node, node, &records->cache->nodes->objects) {
             sched_set_node(records->sched, node->meta.name, node);
         }
+        device_watches_share_slices(records->devices);
     }
     sync_quota_object_to(records->sched, records->cache, store, meta, object);
 }

@@ -1,6 +1,7 @@
 #include "workload_status.h"
 
 #include "check_controllers.h"
+#include "control/devices/device_conditions.h"
 #include "control/job_history/workload_runs.h"
 #include "control/podgroup/pod_groups.h"
 #include "control/pods/readiness.h"
@@ -171,6 +172,7 @@ advance(struct status_edit *edit)
         evict_requeue(edit);
         pending_reason_update(edit);
     }
+    device_conditions_update(edit);
     follow_readiness(edit);
     pod_groups_report(edit);
 }

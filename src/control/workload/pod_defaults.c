@@ -94,6 +94,8 @@ record_demand(const struct workload_record *record, const reclaimable_span *recl
     struct demand_context context = {
         .rules = &record_config(record)->resources,
         .runtime_classes = &defaults->runtime_classes->objects,
+        .devices = defaults->devices,
+        .namespace = record->namespace,
     };
     const struct namespace_limits *limits =
         table_find(&defaults->by_namespace, NULL, record->namespace);

@@ -1,11 +1,12 @@
-/* pod_defaults.h: what a workload asks for, once LimitRanges and RuntimeClasses are applied. */
+/* pod_defaults.h: what a workload asks for, with LimitRanges, RuntimeClasses and devices. */
 #pragma once
 
 #include "record_queries.h"
 
 struct pod_defaults {
     struct store *limit_ranges, *runtime_classes;
-    struct table by_namespace; /* Each struct namespace_limits, by (NULL, namespace). */
+    struct table by_namespace;            /* Each struct namespace_limits, by (NULL, namespace). */
+    const struct device_objects *devices; /* Set by devices/device_watches.h. */
 };
 
 /* Sets 'records->pod_defaults', and registers both watches. */

@@ -1,5 +1,6 @@
 /* Reads resources.deviceClassMappings. */
 #include "config_reader.h"
+#include "model/byte_resources.h"
 #include "model/decode.h"
 #include "usher/model/cel.h"
 
@@ -107,6 +108,8 @@ config_read_device_mappings(struct config_reader *reader)
     struct resource_rules *rules = &reader->config->resources;
     struct device_mapping *mappings = rc_array(reader->config, json_count(list), sizeof *mappings);
     rules->device_mappings.items = mappings;
+    atom_t of_bytes[MAX_MAPPINGS];
+    size_t n_of_bytes = 0;
     JSON_FOR_EACH (item, list) {
         struct device_mapping *mapping = &mappings[rules->device_mappings.n];
         mapping->resource = decode_atom(reader->config, item, "name");
@@ -119,7 +122,11 @@ config_read_device_mappings(struct config_reader *reader)
         read_sources(reader, json_get(item, "sources"), mapping);
         read_classes(reader, json_get(item, "deviceClassNames"), mapping);
         rules->device_mappings.n++;
+        if (mapping->sources.n && mapping->resource) {
+            of_bytes[n_of_bytes++] = mapping->resource;
+        }
     }
+    byte_resources_set(&(atom_span){of_bytes, n_of_bytes});
 }
 
 void

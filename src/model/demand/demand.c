@@ -1,5 +1,6 @@
 #include "usher/model/demand.h"
 
+#include "device_charge.h"
 #include "model/intern_keys.h"
 #include "model/pod_requests.h"
 #include "model/resource_rules.h"
@@ -12,10 +13,16 @@ count_pod_set(struct demand *demand, const struct demand_context *context,
     quantity_map_init(&node);
     quantity_map_init(&quota);
     char *error = pod_requests_count(set->spec, demand->n, context, &node);
-    resource_rules_apply(context->rules, &node, NULL, &quota);
+    item->devices = rc_adopt(demand, device_charge_count(set, demand->n, context, &node));
+    resource_rules_apply(context->rules, &node, item->devices, &quota);
+    if (item->devices) {
+        device_charge_add(item->devices, &node, &quota);
+    }
     if (error) {
         error_set_once(demand, &demand->error, "%s", error);
         free(error);
+    } else if (item->devices && item->devices->error) {
+        error_set_once(demand, &demand->error, "%s", item->devices->error);
     } else if (quota.overflowed) {
         error_set_once(
             demand, &demand->error,
@@ -95,4 +102,59 @@ demand_compute(const struct pod_sets *sets, const reclaimable_span *reclaimable,
     }
     copy_failed_flavors(demand, &context->failed_flavors);
     return intern_demand(demand);
+}
+
+atom_t
+demand_device_error(const struct demand *demand)
+{
+    VEC_FOR_EACH (item, demand) {
+        if (item->devices && item->devices->error) {
+            return item->devices->error;
+        }
+    }
+    return NULL;
+}
+
+static amount_span
+copy_amounts(void *owner, const amount_span *amounts)
+{
+    VEC_FOR_EACH (amount, amounts) {
+        rc_atom(owner, amount->resource);
+    }
+    return (amount_span){rc_copy(owner, amounts->items, amounts->n, sizeof *amounts->items),
+                         amounts->n};
+}
+
+static const struct pod_demand *
+find_other_devices(const struct demand *admitted, const struct pod_demand *item)
+{
+    const struct pod_demand *old = VEC_FIND(admitted, name, item->name);
+    return old && old->devices && !old->devices->error && old->devices != item->devices ? old
+                                                                                        : NULL;
+}
+
+const struct demand *
+demand_keep_devices(const struct demand *demand, const struct demand *admitted)
+{
+    bool differs = false;
+    VEC_FOR_EACH (item, demand) {
+        differs |= find_other_devices(admitted, item) != NULL;
+    }
+    if (!differs) {
+        return rc_ref(demand);
+    }
+    struct demand *kept = rc_new(sizeof *kept);
+    struct pod_demand *items = rc_copy(kept, demand->items, demand->n, sizeof *items);
+    *kept = *(const struct demand *) rc_adopt(kept, rc_ref(demand));
+    kept->items = items;
+    kept->error = rc_atom(kept, admitted->error);
+    for (size_t i = 0; i < kept->n; i++) {
+        const struct pod_demand *old = find_other_devices(admitted, &items[i]);
+        if (old) {
+            items[i].devices = rc_adopt(kept, rc_ref(old->devices));
+            items[i].quota = copy_amounts(kept, &old->quota);
+            items[i].node = copy_amounts(kept, &old->node);
+        }
+    }
+    return intern_demand(kept);
 }

@@ -10,6 +10,7 @@
 #include "sched/queue/allocation.h"
 #include "sched/queue/queue_head.h"
 #include "sched/state/marks.h"
+#include "usher/model/device_claims.h"
 
 #define MAX_RUNTIME_PROBES 16
 
@@ -59,7 +60,8 @@ explain_inadmissible(const struct sched *sched, const struct quota_request *requ
         break;
     case INADMISSIBLE_DEMAND:
     case ADMISSIBLE:
-        WAIT_ADD(reason, error ? WAIT_INVALID : WAIT_TOO_MANY_POD_SETS, .error = error);
+        WAIT_ADD(reason, error ? WAIT_INVALID : WAIT_TOO_MANY_POD_SETS, .error = error,
+                 .amounts = {error && error == demand_device_error(request->demand)});
     }
 }
 

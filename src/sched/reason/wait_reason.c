@@ -188,9 +188,11 @@ wait_reason_print(const struct wait_reason *reason, struct buf *message)
     buf_add_string(message, buf_string(&wording.text));
     wording_destroy(&wording);
     enum wait_cause cause = reason->items[0].cause;
-    return cause <= WAIT_CLUSTER_QUEUE_INACTIVE ? "Inadmissible"
-           : cause == WAIT_PODS_READY           ? "Waiting"
-                                                : "Pending";
+    /* WAIT_INVALID has an amount of 1 if devices cannot be charged. */
+    bool is_refused = cause == WAIT_INVALID && reason->items[0].amounts[0];
+    return cause <= WAIT_CLUSTER_QUEUE_INACTIVE || is_refused ? "Inadmissible"
+           : cause == WAIT_PODS_READY                         ? "Waiting"
+                                                              : "Pending";
 }
 
 /* Steps over a count, a quantity, hours or a time.  No format has one of their characters after it.

@@ -99,8 +99,8 @@ refuse_if_outgrown(const struct job_webhook *hook, struct review *review)
     const char *workload = meta_annotation(review->object, ANNOTATION_WORKLOAD);
     if (workload && control_charge_is_outgrown(hook->control, review->namespace, workload)) {
         field_fail(FIELD_AT(&review->root, "spec"), FIELD_FORBIDDEN,
-                   "a LimitRange or RuntimeClass has changed, so that new pods ask for more than "
-                   "Workload %.253s is charged; its job will queue again",
+                   "a LimitRange, a RuntimeClass or the job's devices have changed, so that new "
+                   "pods ask for more than Workload %.253s is charged; its job will queue again",
                    workload);
         review->needs_recheck = true;
     }

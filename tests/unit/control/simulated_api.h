@@ -315,6 +315,11 @@ informer_error(const struct informer *informer)
 }
 
 void
+informer_probe(struct informer *informer)
+{
+}
+
+void
 informer_relist(struct informer *informer)
 {
     informer->synced = false;

@@ -189,6 +189,19 @@ TEST(an_optional_kind_is_empty_until_its_crd_is_served)
     expect_trace("[+a]");
 }
 
+TEST(a_kind_without_a_crd_is_asked_for_when_the_server_restarts_or_on_request)
+{
+    follow(true);
+    answer(LISTS, 404, "");
+    answer(AWAITS_CRD, 200, "");
+    answer(CHECKS, 404, "");
+    server_expect(server, AWAITS_CRD);
+    informer_probe(informer);
+    answer(CHECKS, 200, LIST(4, ""));
+    answer(LISTS, 200, LIST(4, OBJECT("a", 4)));
+    expect_trace("[][+a]");
+}
+
 TEST(a_kind_that_was_served_is_dropped_only_when_404s_persist)
 {
     exchange_reply(follow_until_watching(true), 404, "");
@@ -218,6 +231,7 @@ main(void)
         INFORMER_TEST(a_callback_may_ask_for_a_new_list),
         INFORMER_TEST(a_required_kind_that_is_missing_never_lists_as_empty),
         INFORMER_TEST(an_optional_kind_is_empty_until_its_crd_is_served),
+        INFORMER_TEST(a_kind_without_a_crd_is_asked_for_when_the_server_restarts_or_on_request),
         INFORMER_TEST(a_kind_that_was_served_is_dropped_only_when_404s_persist),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

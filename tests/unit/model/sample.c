@@ -1,6 +1,7 @@
 #include "sample.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "usher/base/rc.h"
 #include "usher/base/vec.h"
@@ -152,4 +153,29 @@ sample_expect_json(const cJSON *actual, const cJSON *expected)
         fail_msg("got\n%s\nand not\n%s", sample_keep_text(json_to_string(actual)),
                  sample_keep_text(json_to_string(expected)));
     }
+}
+
+const struct config *
+sample_load_config(const char *text, const char *gates, char **error)
+{
+    char path[] = "/tmp/usher-config-XXXXXX";
+    int fd = mkstemp(path);
+    assert_int_equal(write(fd, text, strlen(text)), strlen(text));
+    close(fd);
+    unsetenv("KUBERNETES_SERVICE_HOST");
+    const struct config *config = config_load(path, gates, error);
+    unlink(path);
+    return config;
+}
+
+const char *
+sample_show_amounts(const amount_span *amounts)
+{
+    struct buf text = {0};
+    VEC_FOR_EACH (amount, amounts) {
+        buf_separate(&text, " ");
+        buf_printf(&text, "%s=%s", amount->resource,
+                   amount_format(amount->resource, amount->value).text);
+    }
+    return sample_keep_text(buf_steal(&text));
 }

@@ -3,6 +3,7 @@
 
 #include "unit/test.h"
 #include "usher/base/json.h"
+#include "usher/model/config.h"
 
 #define SAMPLE_TEST(name) cmocka_unit_test_teardown(name, sample_teardown)
 
@@ -16,6 +17,12 @@ const char *sample_keep_text(char *text);
 
 /* Parses one YAML document, which lives until the test ends. */
 cJSON *sample(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* config_load() of a file that has 'text'. */
+const struct config *sample_load_config(const char *text, const char *gates, char **error);
+
+/* Like "cpu=1500m memory=1Gi". */
+const char *sample_show_amounts(const amount_span *amounts);
 
 /* Applies a JSON Patch as the API server does.  Returns false if a step fails. */
 bool sample_apply(cJSON *object, const cJSON *patch);

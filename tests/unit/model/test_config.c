@@ -6,29 +6,17 @@
 #include <unistd.h>
 
 #include "model/config/config_reader.h"
+#include "sample.h"
 
 /* Each header takes two lines, so that a test's own text starts on the third. */
 #define V1 "apiVersion: config.kueue.x-k8s.io/v1beta1\nkind: Configuration\n"
 #define V2 "apiVersion: config.kueue.x-k8s.io/v1beta2\nkind: Configuration\n"
 
 static const struct config *
-try_load(const char *text, const char *gates, char **error)
-{
-    char path[] = "/tmp/usher-config-XXXXXX";
-    int fd = mkstemp(path);
-    assert_int_equal(write(fd, text, strlen(text)), strlen(text));
-    close(fd);
-    unsetenv("KUBERNETES_SERVICE_HOST");
-    const struct config *config = config_load(path, gates, error);
-    unlink(path);
-    return config;
-}
-
-static const struct config *
 load(const char *text, const char *gates)
 {
     char *error = NULL;
-    const struct config *config = try_load(text, gates, &error);
+    const struct config *config = sample_load_config(text, gates, &error);
     if (!config) {
         fail_msg("%s", error);
         abort();
@@ -48,7 +36,7 @@ static void
 assert_refused_with(const char *text, const char *gates, const char *expected)
 {
     char *error = NULL;
-    if (try_load(text, gates, &error)) {
+    if (sample_load_config(text, gates, &error)) {
         fail_msg("accepted: %s", text);
     }
     assert_contains(error, expected);

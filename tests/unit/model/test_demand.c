@@ -28,18 +28,6 @@ demand_of(const char *spec, const char *limits)
     return demand_in(spec, &(struct demand_context){.limit_ranges = {&range, 1}});
 }
 
-static const char *
-show(const amount_span *amounts)
-{
-    struct buf text = {0};
-    VEC_FOR_EACH (amount, amounts) {
-        buf_separate(&text, " ");
-        buf_printf(&text, "%s=%s", amount->resource,
-                   amount_format(amount->resource, amount->value).text);
-    }
-    return sample_keep_text(buf_steal(&text));
-}
-
 TEST(a_pod_is_charged_what_it_will_ask)
 {
     static const char *const cases[][3] = {
@@ -75,7 +63,7 @@ TEST(a_pod_is_charged_what_it_will_ask)
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         const struct demand *demand = demand_of(cases[i][0], cases[i][1]);
         assert_null(demand->error);
-        assert_string_equal(show(&demand->items[0].quota), cases[i][2]);
+        assert_string_equal(sample_show_amounts(&demand->items[0].quota), cases[i][2]);
     }
 }
 
@@ -119,7 +107,6 @@ TEST(a_pod_that_cannot_be_made_or_charged_says_why)
         {"containers: [" ASKS("pods: 1") "]", "", "\"pods\" is reserved"},
         {"containers: {}", "", "containers: must be a list"},
         {"runtimeClassName: kata", "", "RuntimeClass \"kata\" doesn't exist"},
-        {"resourceClaims: [{name: gpu}]", "", "Dynamic Resource Allocation"},
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         sample_expect_part(demand_of(cases[i][0], cases[i][1])->error, cases[i][2]);
@@ -156,11 +143,11 @@ TEST(a_runtime_class_adds_its_overhead)
 {
     const char *class = "overhead: {podFixed: {cpu: 1}}";
     const struct demand *demand = demand_with_class("containers: [" ASKS("cpu: 1") "]", class);
-    assert_string_equal(show(&demand->items[0].node), "cpu=2");
+    assert_string_equal(sample_show_amounts(&demand->items[0].node), "cpu=2");
 
     demand = demand_with_class("overhead: {cpu: 1000m}", class);
     assert_null(demand->error);
-    assert_string_equal(show(&demand->items[0].node), "cpu=1");
+    assert_string_equal(sample_show_amounts(&demand->items[0].node), "cpu=1");
     sample_expect_part(demand_with_class("overhead: {cpu: 2}", class)->error,
                        "overhead differs from that of RuntimeClass \"kata\"");
     sample_expect_part(demand_with_class("overhead: {cpu: 2}", "")->error, "overhead differs");
@@ -194,7 +181,7 @@ TEST(pods_that_exist_are_taken_as_they_are)
         demand_in("runtimeClassName: gone, overhead: {cpu: 1}, containers: [" ASKS("cpu: 2") "]",
                   &(struct demand_context){.limit_ranges = {&range, 1}, .pods_exist = true});
     assert_null(demand->error);
-    assert_string_equal(show(&demand->items[0].quota), "cpu=3");
+    assert_string_equal(sample_show_amounts(&demand->items[0].quota), "cpu=3");
 }
 
 TEST(rules_change_the_quota_but_not_what_a_node_gives)
@@ -212,8 +199,10 @@ TEST(rules_change_the_quota_but_not_what_a_node_gives)
     const struct demand *demand =
         demand_in("containers: [" ASKS("cpu: 3, gpu: 2, gpumem: 10, net/card: 1") "]",
                   &(struct demand_context){.rules = &rules});
-    assert_string_equal(show(&demand->items[0].quota), "cpu=3 credits=13 debt=0 gpu=2");
-    assert_string_equal(show(&demand->items[0].node), "cpu=3 gpu=2 gpumem=10 net/card=1");
+    assert_string_equal(sample_show_amounts(&demand->items[0].quota),
+                        "cpu=3 credits=13 debt=0 gpu=2");
+    assert_string_equal(sample_show_amounts(&demand->items[0].node),
+                        "cpu=3 gpu=2 gpumem=10 net/card=1");
 }
 
 TEST(an_excluded_resource_still_multiplies)
@@ -228,11 +217,11 @@ TEST(an_excluded_resource_still_multiplies)
 
     const char *spec = "containers: [" ASKS("cores: 20, v/slice: 2") "]";
     const struct demand *demand = demand_in(spec, &(struct demand_context){.rules = &rules});
-    assert_string_equal(show(&demand->items[0].quota), "total=40");
+    assert_string_equal(sample_show_amounts(&demand->items[0].quota), "total=40");
     const struct pod_usage *usage =
         sample_keep(pod_usage_decode(sample("{spec: {%s}}", spec), &rules));
-    assert_string_equal(show(&usage->quota), "total=40");
-    assert_string_equal(show(&usage->amounts), "cores=20 v/slice=2");
+    assert_string_equal(sample_show_amounts(&usage->quota), "total=40");
+    assert_string_equal(sample_show_amounts(&usage->amounts), "cores=20 v/slice=2");
 }
 
 #define NAMED(name, cpu) "{name: " name ", resources: {requests: {cpu: " cpu "}}}"
@@ -272,8 +261,8 @@ TEST(a_pod_being_resized_takes_the_larger_size)
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         const cJSON *pod = sample("{spec: {%s}, status: {%s}}", cases[i][0], cases[i][1]);
         const struct pod_usage *usage = sample_keep(pod_usage_decode(pod, NULL));
-        assert_string_equal(show(&usage->amounts), cases[i][2]);
-        assert_string_equal(show(&usage->quota), cases[i][2]);
+        assert_string_equal(sample_show_amounts(&usage->amounts), cases[i][2]);
+        assert_string_equal(sample_show_amounts(&usage->quota), cases[i][2]);
     }
 }
 

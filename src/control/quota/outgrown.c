@@ -1,0 +1,160 @@
+#include "outgrown.h"
+
+#include "control/devices/device_watches.h"
+#include "control/pods/workload_pods.h"
+#include "control/workload/assumed.h"
+#include "control/workload/child_jobs.h"
+#include "control/workload/pod_defaults.h"
+#include "usher/jobs/queued_pod.h"
+
+static bool
+exceeds_grant(const struct workload_record *record, const struct assignment *assignment,
+              const struct pod_demand *pods, atom_t resource)
+{
+    const struct grant *grant = assignment_find(assignment, resource);
+    const struct cluster_queue *queue = record_cluster_queue(record);
+    if (!grant && record_config(record)->sched.ignore_undeclared &&
+        !(queue && cluster_queue_covers(queue, resource))) {
+        return false;
+    }
+    int64_t asked =
+        amount_multiply(amounts_get(&pods->quota, resource), admitted_count(assignment, pods));
+    return asked > (grant ? grant->amount : 0);
+}
+
+/* 'amounts' names the resources to compare. */
+static bool
+exceeds_any(const struct workload_record *record, const struct pod_demand *pods,
+            const amount_span *amounts)
+{
+    const struct assignment *assignment = admission_find(record->workload->admission, pods->name);
+    VEC_FOR_EACH (amount, amounts) {
+        if (assignment && pods->count &&
+            exceeds_grant(record, assignment, pods, amount->resource)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool
+requests_have_grown(const struct workload_record *record, const struct demand *demand)
+{
+    VEC_FOR_EACH (pods, demand) {
+        bool can_change =
+            pods->devices ? !pods->devices->error : record_demand_can_change(record, pods->spec);
+        if (can_change && exceeds_any(record, pods, &pods->quota)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Another manager may have admitted resource claims that Usher cannot charge.  They run on. */
+static bool
+was_chargeable(const struct workload_record *record, const struct pod_demand *pods)
+{
+    const struct condition *reserved = record_condition(record, WORKLOAD_QUOTA_RESERVED);
+    return record->assumed->decided_at ||
+           (reserved && record_has_newer_template(record, pods->spec, reserved->since));
+}
+
+static bool
+devices_have_grown(const struct workload_record *record, const struct demand *demand)
+{
+    VEC_FOR_EACH (pods, demand) {
+        const struct pod_devices *devices = pods->devices;
+        if (devices && (exceeds_any(record, pods, &devices->claimed) ||
+                        (devices->escapes_charge && was_chargeable(record, pods)))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether the job's own controller makes its pods, from a template that Usher has read. */
+static bool
+makes_pods(const struct workload_record *record)
+{
+    return record->owner->managed && !job_is_of_pods(record->owner->job);
+}
+
+bool
+outgrown_by_new_pods(const struct workload_record *record)
+{
+    if (!record_holds_quota(record) || !makes_pods(record)) {
+        return false;
+    }
+    const struct demand *demand = record_demand(record, &record->workload->extras->reclaimable);
+    bool outgrown = requests_have_grown(record, demand) || devices_have_grown(record, demand);
+    rc_unref(demand);
+    return outgrown;
+}
+
+static bool
+is_about_to_make_pods(const struct workload_record *record, const struct demand *demand)
+{
+    const struct job *job = record->owner->job;
+    if (job->suspended || job->lacks_pods || child_jobs_state(record).lacks_pods) {
+        return true;
+    }
+    VEC_FOR_EACH (pods, demand) {
+        struct pod_counts own = workload_pods_count_set(record->pods, pods->name);
+        if (!job->kind->counts_pods && job->ready != JOB_SAYS_YES &&
+            own.wanted + own.succeeded < pods->count) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The eviction of plain pods deletes them, and those that have a node have their devices. */
+static bool
+may_get_devices(const struct workload_record *record)
+{
+    struct pod_counts counts = workload_pods_count(record->pods);
+    return !job_is_of_pods(record->owner->job) || counts.unbound ||
+           counts.wanted > counts.holding - counts.terminating;
+}
+
+static const char *
+find_cause(const struct workload_record *record, const struct demand *demand)
+{
+    /* A pod does not show what its resource claims got, and the watches are not in step.  So even
+     * a pod that has a node may have been given the larger amount. */
+    if (devices_have_grown(record, demand) && may_get_devices(record)) {
+        return "A ResourceClaimTemplate, a DeviceClass or the published devices have changed, so "
+               "that the job's pods could get more than it is charged";
+    }
+    /* Existing pods keep their requests, so the job runs on until it needs a new pod. */
+    if (makes_pods(record) && requests_have_grown(record, demand) &&
+        (sched_workload(record->entry)->excess || is_about_to_make_pods(record, demand))) {
+        return "A LimitRange, RuntimeClass or DeviceClass has changed, so that the job's next "
+               "pods would ask for more than it is charged";
+    }
+    return NULL;
+}
+
+static bool
+can_grow(const struct workload_record *record)
+{
+    bool can = table_count(&record->records->devices->objects.backers);
+    VEC_FOR_EACH (pods, sched_workload(record->entry)->demand) {
+        can |= pods->devices || record_demand_can_change(record, pods->spec);
+    }
+    return can;
+}
+
+void
+outgrown_evict(struct workload_record *record, const reclaimable_span *reclaimable)
+{
+    if (!can_grow(record)) {
+        return;
+    }
+    const struct demand *demand = record_demand(record, reclaimable);
+    const char *cause = find_cause(record, demand);
+    if (cause) {
+        assume_eviction(record, &(struct eviction){EVICTION_REQUESTS_CHANGED, NULL, cause});
+    }
+    rc_unref(demand);
+}

@@ -1,0 +1,212 @@
+/* How the charge for devices follows templates, classes and slices: see docs/devices.md. */
+#include "unit/control/cases.h"
+
+/* Restarts with these settings under 'resources'. */
+static void
+do_configure(const struct action *action)
+{
+    char *error = NULL;
+    const char *text = sample_keep_text(xasprintf(
+        "{apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration, resources: {%s}}",
+        action->yaml));
+    const struct config *loaded = sample_keep(sample_load_config(text, NULL, &error));
+    assert_null(error);
+    crash();
+    config.resources = loaded->resources;
+    config.sched.ignore_undeclared = loaded->sched.ignore_undeclared;
+    boot();
+}
+
+static void
+do_mend_lists(const struct action *action)
+{
+    unlistable = NULL;
+}
+
+/* clang-format off */
+#define CONFIGURE(yaml) {do_configure, NULL, yaml}
+#define MEND_LISTS {do_mend_lists}
+/* clang-format on */
+
+#define MAPPINGS "deviceClassMappings: [{name: gpus, deviceClassNames: [gpu]}]"
+#define QUOTA_OF(resource) "{name: " resource ", nominalQuota: 4}"
+#define COVERS(a, b)                                                                               \
+    PATCH("clusterqueues/q",                                                                       \
+          "{spec: {resourceGroups: [{coveredResources: [cpu, " a ", " b "],"                       \
+          " flavors: [{name: f, resources: [{name: cpu, nominalQuota: 99}," QUOTA_OF(              \
+              a) "," QUOTA_OF(b) "]}]}]}}")
+#define HAS_GPU_QUOTA COVERS("gpus", "a.io/gpu")
+#define MAPPED CONFIGURE(MAPPINGS), HAS_GPU_QUOTA
+
+#define CLUSTER_WIDE "{metadata: {namespace: null}}"
+#define CLASS(spec) CREATE("deviceclasses/gpu", "{spec: {" spec "}}", CLUSTER_WIDE, NULL)
+#define BACKS "extendedResourceName: a.io/gpu"
+#define SLICE(node, devices)                                                                       \
+    CREATE("resourceslices/" node,                                                                 \
+           "{spec: {driver: d.io, nodeName: " node ", devices: [" devices "],"                     \
+           " pool: {name: " node ", generation: 1, resourceSliceCount: 1}}}",                      \
+           CLUSTER_WIDE, NULL)
+#define TWO "{name: a}, {name: b}"
+#define CLAIM_TEMPLATE(request)                                                                    \
+    CREATE("resourceclaimtemplates/t", "{}",                                                       \
+           "{spec: {spec: {devices: {requests: [{name: r, exactly: {" request "}}]}}}}", NULL)
+#define GPUS(n) "deviceClassName: gpu, count: " #n
+#define ANY_GPUS(n) GPUS(n) ", selectors: [{cel: {expression: 'true'}}]"
+#define ALL_GPUS "deviceClassName: gpu, allocationMode: All"
+#define NO_TEMPLATE DELETE("resourceclaimtemplates/t")
+#define REMAKE(request) NO_TEMPLATE, CLAIM_TEMPLATE(request)
+
+#define CLAIMS "resourceClaims: [{name: c, resourceClaimTemplateName: t}]"
+#define EXTENDED "containers: [{name: c, resources: {requests: {a.io/gpu: 2}}}]"
+#define WITH(spec) "{spec: {template: {spec: {" spec "}}}}"
+#define ITS_POD(name, spec)                                                                        \
+    POD(name, "jobs/j", "{spec: {nodeName: node, " spec "}, status: {phase: Running}}")
+#define RUNS(spec)                                                                                 \
+    JOB("j", WITH(spec)), SETTLE, ITS_POD("p", spec), PATCH("jobs/j", JOB_ACTIVE), RUN(5)
+#define STOPS DELETE("pods/p"), PATCH("jobs/j", JOB_SUSPENDED)
+
+#define HAS(type, status, rest) STORED(ITS_WORKLOAD, WITH_CONDITION(type, status, rest))
+#define INADMISSIBLE(part) "reason: Inadmissible, message: '*" part "*'"
+#define WAITS(part)                                                                                \
+    RUN(3), HAS("QuotaReserved", "False", INADMISSIBLE(part)),                                     \
+        HAS("Requeued", "False", INADMISSIBLE(part))
+#define CHARGED(usage)                                                                             \
+    RUN(3), STORED(ITS_WORKLOAD,                                                                   \
+                   "{status: {admission: {podSetAssignments: [{resourceUsage: {" usage "}}]}}}")
+#define REQUEUED HAS("Requeued", "True", "reason: DRAResourcesResolved")
+#define EVICTED RUN(1), HAS("Evicted", "True", "reason: RequestsChanged")
+#define RUNS_ON                                                                                    \
+    RUN(5), STORED(ITS_WORKLOAD, "{status: {schedulingStats: null}}"),                             \
+        STORED("jobs/j", "{spec: {suspend: false}}")
+#define QUEUE_USES(gpus, extended)                                                                 \
+    RUN(3), STORED("clusterqueues/q",                                                              \
+                   "{status: {flavorsUsage: [{resources: [{name: gpus, total: '" gpus              \
+                   "'}, {name: a.io/gpu, total: '" extended "'}]}]}}")
+
+/* Another manager has admitted the Workload "w-j-1", for CPUs alone. */
+#define ADMITTED_FOR_FREE                                                                          \
+    WORKLOAD(                                                                                      \
+        "w-j-1", NULL,                                                                             \
+        "{spec: {podSets: [{name: main, count: 1, template: {spec: {" CLAIMS "}}}]},"              \
+        " status: {admission: {clusterQueue: q, podSetAssignments: [{name: main, count: 1}]},"     \
+        " conditions: [{type: QuotaReserved, status: 'True', reason: QuotaReserved,"               \
+        " lastTransitionTime: '2023-11-14T22:14:00Z'}]}}")
+
+static const struct table_case cases[] = {
+    /* A job queues as soon as its cause is mended. */
+    {"late template",
+     {MAPPED, JOB("j", WITH(CLAIMS)), WAITS("ResourceClaimTemplate t"), SENDS_NOTHING_FOR(60),
+      CLAIM_TEMPLATE(GPUS(2)), CHARGED("gpus: '2'"), REQUEUED}},
+    {"late class, and then late devices",
+     {MAPPED, CLAIM_TEMPLATE(ANY_GPUS(3)), JOB("j", WITH(CLAIMS)), WAITS("DeviceClass gpu"),
+      CLASS(""), WAITS("0 device(s)"), SLICE("a", TWO), WAITS("2 device(s)"), SLICE("b", TWO),
+      CHARGED("gpus: '3'"), REQUEUED}},
+    {"devices that come after unused filters are forgotten",
+     {MAPPED, CLASS(""), CLAIM_TEMPLATE(ANY_GPUS(2)), JOB("j", WITH(CLAIMS)), WAITS("0 device(s)"),
+      RUN(700), SLICE("a", TWO), CHARGED("gpus: '2'")}},
+    {"late mapping",
+     {HAS_GPU_QUOTA, CLAIM_TEMPLATE(GPUS(2)), JOB("j", WITH(CLAIMS)), WAITS("is not mapped"),
+      CONFIGURE(MAPPINGS), CHARGED("gpus: '2'"), REQUEUED}},
+    {"mended, and then waiting for quota",
+     {MAPPED, JOB("j", WITH(CLAIMS)), WAITS("ResourceClaimTemplate t"), CLAIM_TEMPLATE(GPUS(5)),
+      RUN(3), HAS("QuotaReserved", "False", "reason: Pending"), REQUEUED,
+      STORED(ITS_WORKLOAD, "{status: {resourceRequests: [{resources: {gpus: '5'}}]}}")}},
+    {"the condition that Kueue left",
+     {MAPPED, CLAIM_TEMPLATE(GPUS(2)), RUNS(CLAIMS),
+      PATCH(ITS_WORKLOAD,
+            "{status: {conditions: [{type: Requeued, status: 'False', reason: Inadmissible},"
+            " {type: Admitted, status: 'True', reason: Admitted}]}}"),
+      RUN(1), REQUEUED}},
+    {"a class comes to back a waiting job's resource",
+     {CONFIGURE(MAPPINGS), COVERS("gpus", "memory"), JOB("j", WITH(EXTENDED)), RUN(3),
+      HAS("QuotaReserved", "False", "reason: Pending"), CLASS(BACKS),
+      CHARGED("gpus: '2', a.io/gpu: null")}},
+    {"the charge is the same after a hold",
+     {MAPPED, CLAIM_TEMPLATE(GPUS(2)), RUNS(CLAIMS), PATCH("jobs/j", HELD), RUN(1), STOPS,
+      QUEUE_USES("0", "0"), PATCH("jobs/j", "{metadata: {annotations: null}}"),
+      CHARGED("gpus: '2'")}},
+    {"the Workload says that it is charged the most",
+     {MAPPED, CLASS(""), SLICE("a", TWO), CLAIM_TEMPLATE(ALL_GPUS), JOB("j", WITH(CLAIMS)),
+      CHARGED("gpus: '2'"), HAS("DeviceCharge", "True", "reason: UpperBound, message: '*All*'")}},
+
+    /* Kinds that cannot be listed. */
+    {"templates that are out of date",
+     {MAPPED, CLAIM_TEMPLATE(GPUS(2)), RUN(1), FAIL_LISTS("resourceclaimtemplates"),
+      JOB("j", WITH(CLAIMS)), WAITS("cannot list the kind ResourceClaimTemplate"), MEND_LISTS,
+      CHARGED("gpus: '2'"), REQUEUED}},
+    {"slices that are out of date",
+     {MAPPED, CLASS(""), SLICE("a", TWO), CLAIM_TEMPLATE(ALL_GPUS), RUN(1),
+      FAIL_LISTS("resourceslices"), JOB("j", WITH(CLAIMS)),
+      WAITS("cannot list the kind ResourceSlice")}},
+    {"a count needs no slices",
+     {MAPPED, CLAIM_TEMPLATE(GPUS(2)), RESTART_UNABLE_TO_LIST("resourceslices"),
+      JOB("j", WITH(CLAIMS)), CHARGED("gpus: '2'")}},
+    {"an unseen class could move an extended resource",
+     {MAPPED, CLASS(BACKS), RESTART_UNABLE_TO_LIST("deviceclasses"), JOB("j", WITH(EXTENDED)),
+      JOB("plain", "{}"), WAITS("cannot list the kind DeviceClass"),
+      STORED("jobs/plain", "{spec: {suspend: false}}"), MEND_LISTS, CHARGED("gpus: '2'")}},
+    {"without mappings no class could",
+     {HAS_GPU_QUOTA, RESTART_UNABLE_TO_LIST("deviceclasses"), JOB("j", WITH(EXTENDED)),
+      CHARGED("a.io/gpu: '2'")}},
+    {"a running job outlasts the lists",
+     {MAPPED, CLASS(BACKS), RUNS(EXTENDED), RESTART_UNABLE_TO_LIST("deviceclasses"), RUNS_ON}},
+
+    /* The charge follows the template. */
+    {"a larger count",
+     {MAPPED, CLAIM_TEMPLATE(GPUS(1)), RUNS(CLAIMS), REMAKE(GPUS(3)), EVICTED, QUEUE_USES("1", "0"),
+      STOPS, CHARGED("gpus: '3'")}},
+    {"a larger count that Usher missed",
+     {MAPPED, CLAIM_TEMPLATE(GPUS(1)), RUNS(CLAIMS), REMAKE(GPUS(3)), RESTART, EVICTED}},
+    {"a count that no devices can serve",
+     {MAPPED, CLASS(""), CLAIM_TEMPLATE(GPUS(1)), RUNS(CLAIMS), REMAKE(ANY_GPUS(3)), EVICTED}},
+    {"a class that is not mapped",
+     {MAPPED, CLAIM_TEMPLATE(GPUS(1)), RUNS(CLAIMS), REMAKE("deviceClassName: other"), EVICTED,
+      STOPS, WAITS("is not mapped")}},
+    {"a class that is not mapped, which Usher missed",
+     {MAPPED, CLAIM_TEMPLATE(GPUS(1)), RUNS(CLAIMS), REMAKE("deviceClassName: other"), RESTART,
+      EVICTED}},
+    {"a larger node",
+     {MAPPED, CLASS(""), SLICE("a", TWO), CLAIM_TEMPLATE(ALL_GPUS), RUNS(CLAIMS), SLICE("b", TWO),
+      RUNS_ON, SLICE("c", TWO ", {name: c}"), EVICTED, STOPS, CHARGED("gpus: '3'")}},
+    {"a class that selects more",
+     {MAPPED, CLASS("selectors: [{cel: {expression: 'has(device.attributes[\"d.io\"].x)'}}]"),
+      SLICE("a", TWO ", {name: c, attributes: {x: {int: 1}}}"), CLAIM_TEMPLATE(ALL_GPUS),
+      RUNS(CLAIMS), CHARGED("gpus: '1'"), PATCH("deviceclasses/gpu", "{spec: {selectors: null}}"),
+      EVICTED}},
+    {"a smaller count frees nothing",
+     {MAPPED, CLAIM_TEMPLATE(GPUS(3)), RUNS(CLAIMS), REMAKE(GPUS(1)), RUNS_ON, QUEUE_USES("3", "0"),
+      RESTART, RUNS_ON, QUEUE_USES("3", "0")}},
+    {"nor does a deleted template",
+     {MAPPED, CLAIM_TEMPLATE(GPUS(3)), RUNS(CLAIMS), NO_TEMPLATE, RUNS_ON, QUEUE_USES("3", "0"),
+      RESTART, RUNS_ON, QUEUE_USES("3", "0"), CLAIM_TEMPLATE(GPUS(4)), EVICTED}},
+    {"nor do vanished devices",
+     {MAPPED, CLASS(""), SLICE("a", TWO), CLAIM_TEMPLATE(ALL_GPUS), RUNS(CLAIMS),
+      DELETE("resourceslices/a"), RUNS_ON, RESTART, RUNS_ON, QUEUE_USES("2", "0"),
+      HAS("DeviceCharge", "True", "reason: UpperBound")}},
+    {"a job that another manager admitted for free runs on",
+     {CLAIM_TEMPLATE(GPUS(1)), ADMITTED_FOR_FREE, RUN(5),
+      STORED(ITS_WORKLOAD, "{status: {schedulingStats: null, admission: {clusterQueue: q}}}")}},
+    {"devices that the queue ignores cannot outgrow it",
+     {CONFIGURE(MAPPINGS ", quotaCheckStrategy: IgnoreUndeclared"), CLAIM_TEMPLATE(GPUS(1)),
+      RUNS(CLAIMS), RUNS_ON}},
+
+    /* What pods take beyond the charge. */
+    {"a pod's extended resource counts once",
+     {MAPPED, CLASS(BACKS), RUNS(EXTENDED), QUEUE_USES("2", "0"), RESTART, QUEUE_USES("2", "0"),
+      DELETE("deviceclasses/gpu"), RUNS_ON, QUEUE_USES("2", "0"), RESTART, RUNS_ON,
+      QUEUE_USES("2", "0")}},
+    {"a job keeps the name that it was admitted under",
+     {MAPPED, RUNS(EXTENDED), CLASS(BACKS), RUNS_ON, RESTART, RUNS_ON, QUEUE_USES("0", "2"),
+      DELETE("pods/p"), PATCH("jobs/j", "{status: {active: 0, ready: 0}}"), EVICTED}},
+    {"an extra pod's extended resource counts under the mapping",
+     {MAPPED, CLASS(BACKS), RUNS(EXTENDED), ITS_POD("extra", EXTENDED), QUEUE_USES("4", "0")}},
+    {"an extra pod's resource claims count",
+     {MAPPED, CLAIM_TEMPLATE(GPUS(2)), RUNS(CLAIMS), ITS_POD("extra", CLAIMS),
+      QUEUE_USES("4", "0")}},
+};
+
+int
+main(void)
+{
+    return run_cases(cases, ARRAY_SIZE(cases));
+}
