@@ -10,6 +10,7 @@
 #include "control/pods/creation_failures.h"
 #include "control/policy/policy_reconciler.h"
 #include "control/postgres/postgres.h"
+#include "control/provisioning/provisioning.h"
 #include "control/reconcile/evict.h"
 #include "control/reconcile/lost_workloads.h"
 #include "control/reconcile/queue_job.h"
@@ -48,6 +49,7 @@ begin_deciding(struct control *control)
     LOG_INFO(control->shadow ? "shadowing" : "admitting", "workloads", log_int(n_workloads).text);
     job_history_lead(control->records.job_history);
     dependencies_lead(control->records.dependencies);
+    provisioning_lead(control->records.provisioning);
     records_enqueue_if(&control->records, NULL, NULL);
     pod_groups_enqueue_namespace(&control->groups, NULL);
     queue_reconciler_enqueue_all(control->queues);
@@ -258,6 +260,7 @@ control_create(struct kube_client *client, const struct config *config)
     job_history_create(records);
     dependencies_create(records);
     top_requests_create(records);
+    provisioning_create(records);
     past_runtimes_subscribe(records->job_history, control->estimates);
     control->postgres = postgres_create(&control->runtime, records->job_history);
     pod_groups_init(&control->groups, &control->pod_index);
@@ -301,6 +304,7 @@ control_destroy(struct control *control)
     reconciler_destroy(&control->reconciler);
     dependencies_destroy(control->records.dependencies);
     top_requests_destroy(control->records.top_requests);
+    provisioning_destroy(control->records.provisioning);
     postgres_destroy(control->postgres);
     job_history_destroy(control->records.job_history);
     failed_nodes_destroy(control->failed_nodes);

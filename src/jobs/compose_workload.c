@@ -1,15 +1,10 @@
 /* Composes the Workload that stands for a job. */
-#include <openssl/sha.h>
-#include <string.h>
-
 #include "job_common.h"
-#include "usher/model/names.h"
+#include "usher/model/object_name.h"
+#include "usher/model/provisioning.h"
 
-/* With a dash and five hex digits, these make the longest object name and label value. */
-#define MAX_PREFIX 247
+/* With a dash and five hex digits, this makes the longest label value. */
 #define MAX_SHORT_PREFIX 57
-
-#define PROVISIONING_PREFIX "provreq." KUEUE_GROUP "/"
 
 char *
 job_workload_name(const struct job *job, const struct config *config)
@@ -17,21 +12,14 @@ job_workload_name(const struct job *job, const struct config *config)
     const char *job_name = str_or(job->meta.name, "");
     char *identity = xasprintf("%s\n%s\n%s\n%s", job->kind->kind, job->kind->group, job_name,
                                str_or(job->meta.uid, ""));
-    unsigned char digest[SHA_DIGEST_LENGTH];
-    SHA1((const unsigned char *) identity, strlen(identity), digest);
+    char *kind = str_to_lower(xstrdup(job->kind->kind));
+    char *prefix = xasprintf("%s-%s", kind, job_name);
+    size_t limit = config->short_workload_names ? MAX_SHORT_PREFIX : MAX_NAME_PREFIX;
+    char *name = object_name_with_hash(prefix, limit, identity);
+    free(kind);
+    free(prefix);
     free(identity);
-
-    struct buf name = {0};
-    buf_add_string(&name, job->kind->kind);
-    str_to_lower(name.data);
-    buf_printf(&name, "-%s", job_name);
-    size_t limit = config->short_workload_names ? MAX_SHORT_PREFIX : MAX_PREFIX;
-    if (name.length > limit) {
-        /* No name may have a dash after a dot. */
-        buf_truncate(&name, limit - (name.data[limit - 1] == '.'));
-    }
-    buf_printf(&name, "-%02x%02x%x", digest[0], digest[1], digest[2] >> 4);
-    return buf_steal(&name);
+    return name;
 }
 
 cJSON *
@@ -65,7 +53,7 @@ static void
 add_annotations(const struct job *job, const cJSON *object, cJSON *annotations)
 {
     JSON_FOR_EACH (entry, json_get(object, "metadata.annotations")) {
-        if (str_has_prefix(entry->string, PROVISIONING_PREFIX)) {
+        if (str_has_prefix(entry->string, ANNOTATION_PARAMETER_PREFIX)) {
             json_add_string(annotations, entry->string, json_string(entry, ""));
         }
     }

@@ -5,6 +5,7 @@
 #include "usher/base/spell.h"
 #include "usher/jobs/queued_pod.h"
 #include "usher/jobs/user.h"
+#include "usher/model/provisioning.h"
 
 #define USHER_PREFIX "usher/"
 #define KUEUE_PREFIX KUEUE_GROUP "/"
@@ -61,6 +62,7 @@ static const char *const other_keys[] = {
     ANNOTATION_CLASS_VALUE,
     ANNOTATION_EFFECTIVE_WEIGHT,
     ANNOTATION_GROUP_WORKLOAD,
+    ANNOTATION_MADE_FOR,
     ANNOTATION_MET,
     ANNOTATION_PAST_USAGE,
     ANNOTATION_PLACE,

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "overlay.h"
-#include "usher/model/names.h"
+#include "usher/model/provisioning.h"
 #include "usher/model/queues.h"
 #include "workload_match.h"
 
@@ -137,6 +137,15 @@ add_flavors(struct template_additions *additions, const struct assignment *assig
     }
 }
 
+/* A pod can name one ProvisioningRequest, so of several checks the first names its own. */
+static bool
+names_second_request(const struct template_additions *additions, const struct label *entry)
+{
+    return (str_equal(entry->key, ANNOTATION_CONSUME_REQUEST) ||
+            str_equal(entry->key, ANNOTATION_PROVISIONING_CLASS)) &&
+           json_member(json_member(additions->record, "annotations"), entry->key);
+}
+
 static void
 add_update(struct template_additions *additions, const cJSON *update, atom_t check)
 {
@@ -146,7 +155,9 @@ add_update(struct template_additions *additions, const cJSON *update, atom_t che
         label_span entries;
         labels_decode(scratch, json_member(update, maps[i]), &entries);
         VEC_FOR_EACH (entry, &entries) {
-            add_entry(additions, maps[i], entry, "AdmissionCheck", check);
+            if (!names_second_request(additions, entry)) {
+                add_entry(additions, maps[i], entry, "AdmissionCheck", check);
+            }
         }
     }
     toleration_span tolerations;

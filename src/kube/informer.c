@@ -472,6 +472,12 @@ informer_is_synced(const struct informer *informer)
 }
 
 bool
+informer_is_served(const struct informer *informer)
+{
+    return informer->served;
+}
+
+bool
 informer_is_watching(const struct informer *informer)
 {
     if (!informer->served) {

@@ -125,3 +125,16 @@ decode_choice(struct meta *meta, const cJSON *object, const char *path, const ch
     }
     return (unsigned) MAX(index, 0);
 }
+
+usec_t
+decode_time_limit(struct meta *meta, const cJSON *object, const char *key)
+{
+    const cJSON *json = json_member(json_get(object, "metadata.annotations"), key);
+    int32_t seconds = meta_parse_seconds(json_string(json, ""));
+    if (json && !seconds) {
+        error_set_once(meta, &meta->error,
+                       "metadata.annotations[%s]: must be a positive duration, like 30m or 12h",
+                       key);
+    }
+    return seconds * USEC_SECOND;
+}

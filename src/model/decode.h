@@ -56,6 +56,9 @@ void *decode_object(const cJSON *object, size_t size);
 atom_t decode_required_name(struct meta *meta, const cJSON *object, const char *path);
 atom_t decode_optional_name(struct meta *meta, const cJSON *object, const char *path);
 
+/* The positive duration in the annotation 'key', in whole seconds, or 0 if there is none. */
+usec_t decode_time_limit(struct meta *meta, const cJSON *object, const char *key);
+
 /* The index among 'names' of the value at 'path'.  The first is the default, and any may be NULL.
  */
 unsigned decode_choice(struct meta *meta, const cJSON *object, const char *path,

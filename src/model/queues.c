@@ -92,8 +92,11 @@ admission_check_decode(const cJSON *object)
     condition_span conditions;
     conditions_decode(check, json_get(object, "status.conditions"), &conditions);
     check->provisions = str_equal(check->controller, CONTROLLER_PROVISIONING);
-    check->unsupported = str_equal(check->controller, CONTROLLER_PROVISIONING) ||
-                         str_equal(check->controller, CONTROLLER_MULTIKUEUE);
+    if (str_equal(json_string(object, "spec.parameters.apiGroup"), KUEUE_GROUP) &&
+        str_equal(json_string(object, "spec.parameters.kind"), "ProvisioningRequestConfig")) {
+        check->config = decode_atom(check, object, "spec.parameters.name");
+    }
+    check->unsupported = str_equal(check->controller, CONTROLLER_MULTIKUEUE);
     check->active = condition_if_true(&conditions, "Active") && !check->unsupported;
     return check;
 }
@@ -211,17 +214,6 @@ decode_check_rules(struct cluster_queue *queue, const cJSON *object)
     }
 }
 
-static usec_t
-decode_runtime(struct meta *meta, const cJSON *object, const char *key)
-{
-    const cJSON *json = json_member(json_get(object, "metadata.annotations"), key);
-    int32_t seconds = meta_parse_seconds(json_string(json, ""));
-    if (json && !seconds) {
-        FAIL(meta, "metadata.annotations[%s]: must be a positive duration, like 30m or 12h", key);
-    }
-    return seconds * USEC_SECOND;
-}
-
 usec_t
 cluster_queue_time_limit(const struct cluster_queue *queue, usec_t limit)
 {
@@ -251,8 +243,8 @@ cluster_queue_decode(const cJSON *object)
     decode_preemption(queue, object);
     decode_check_rules(queue, object);
     queue->backfill = decode_flag(meta, object, ANNOTATION_BACKFILL);
-    queue->default_runtime = decode_runtime(meta, object, ANNOTATION_DEFAULT_RUNTIME);
-    queue->max_runtime = decode_runtime(meta, object, ANNOTATION_MAX_RUNTIME);
+    queue->default_runtime = decode_time_limit(meta, object, ANNOTATION_DEFAULT_RUNTIME);
+    queue->max_runtime = decode_time_limit(meta, object, ANNOTATION_MAX_RUNTIME);
     return queue;
 }
 

@@ -355,8 +355,8 @@ def test_a_check_that_only_kueue_could_answer_holds_no_quota_and_says_why(bare):
     with contextlib.suppress(ApiError):  # It is gone already if it had no finalizer yet.
         bare.api.patch(answered, {"metadata": {"finalizers": None}})
     bare.expect_gone(answered)
-    check(K + "provisioning-request")
-    cause = f"{K}provisioning-request, which Usher does not implement"
+    check(K + "multikueue")
+    cause = f"{K}multikueue, which Usher does not implement"
     assert cause in bare.expect_verdict(queue, "Active", "False", "AdmissionCheckInactive")
     bare.expect_reason("job", cause)
 

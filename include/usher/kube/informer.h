@@ -37,6 +37,9 @@ void informer_destroy(struct informer *informer);
 /* Whether the informer is between 'listed' and the next 'listing'. */
 bool informer_is_synced(const struct informer *informer);
 
+/* Whether the kind existed when it was last listed. */
+bool informer_is_served(const struct informer *informer);
+
 /* Whether the informer seems to receive changes: its watch has been open for longer than a refusal
  * takes to arrive, or its optional kind is known not to be served. */
 bool informer_is_watching(const struct informer *informer);

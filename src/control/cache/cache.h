@@ -20,6 +20,7 @@ enum watch_stage {
     STAGE_JOBS, /* After Workloads, since a job's text is kept until its Workload is known. */
     STAGE_PODS, /* After jobs, since a pod's owners tell which Workload it belongs to. */
     N_STAGES,
+    STAGE_ON_DEMAND, /* Never comes: the feature calls store_start() once it is in use. */
 };
 
 struct cache {

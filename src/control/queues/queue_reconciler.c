@@ -2,6 +2,8 @@
 
 #include "control/api/patch.h"
 #include "control/api/status_writer.h"
+#include "control/provisioning/availability.h"
+#include "control/provisioning/provisioning.h"
 #include "control/reconcile/pending_reason.h"
 #include "pending_list.h"
 #include "usage_annotations.h"
@@ -84,7 +86,11 @@ plan(struct status_writer *writer, bool *of_metadata)
                                        &queue->annotations);
     }
     *of_metadata = patch != NULL;
-    if (!patch) {
+    if (!patch && queue->kind == KIND_CHECK) {
+        patch = provisioning_plan_check_status(reconciler->records->provisioning,
+                                               (const struct admission_check *) writer->object,
+                                               writer->status);
+    } else if (!patch) {
         patch = queue_status_plan(reconciler->records->sched, queue->kind, writer->object,
                                   writer->status);
         pending_list_plan(&queue->list, &reconciler->pending_lists, writer->object->name,
@@ -166,6 +172,15 @@ on_change(void *aux, const struct store_change *change)
     }
 }
 
+static void
+on_provisioning_config(void *aux, const struct store_change *change UNUSED)
+{
+    struct queue_reconciler *reconciler = aux;
+    TABLE_FOR_EACH (struct queue_record, check, &reconciler->queues[KIND_CHECK]) {
+        status_writer_schedule(&check->writer);
+    }
+}
+
 void
 queue_reconciler_enqueue(struct queue_reconciler *reconciler, enum queue_kind kind,
                          atom_t namespace, atom_t name)
@@ -217,6 +232,7 @@ queue_reconciler_create(struct records *records, const struct estimates *estimat
     for (size_t kind = 0; kind < N_QUEUE_KINDS; kind++) {
         store_subscribe(reconciler->stores[kind], on_change, reconciler);
     }
+    provisioning_subscribe_configs(records->provisioning, on_provisioning_config, reconciler);
     return reconciler;
 }
 

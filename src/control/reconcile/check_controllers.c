@@ -1,5 +1,6 @@
 #include "check_controllers.h"
 
+#include "control/provisioning/check_answer.h"
 #include "evict.h"
 #include "usher/model/names.h"
 
@@ -9,8 +10,8 @@ struct check_controller {
                       const struct check_state *state);
 };
 
-/* Usher lacks these controllers of Kueue, so a reservation that waited for one would wait for ever.
- * The model marks their checks as 'unsupported', which keeps the queue inactive.  A Workload that
+/* Usher lacks MultiKueue's controller, so a reservation that waited for it would wait for ever.
+ * The model marks its checks as 'unsupported', which keeps the queue inactive.  A Workload that
  * is evicted or scaled to zero may have pods, so evict.c releases its quota. */
 static void
 give_up_reservation(struct status_edit *edit, const struct admission_check *check,
@@ -25,7 +26,7 @@ give_up_reservation(struct status_edit *edit, const struct admission_check *chec
 }
 
 static const struct check_controller controllers[] = {
-    {CONTROLLER_PROVISIONING, give_up_reservation},
+    {CONTROLLER_PROVISIONING, provisioning_answer},
     {CONTROLLER_MULTIKUEUE, give_up_reservation},
 };
 

@@ -13,6 +13,7 @@
 #include "control/topology/failed_nodes.h"
 #include "control/workload/admission_checks.h"
 #include "control/workload/time_limit.h"
+#include "control/workload/unlisted_retries.h"
 #include "evict.h"
 #include "pending_reason.h"
 #include "reservation_condition.h"
@@ -109,6 +110,7 @@ admit(struct status_edit *edit, bool checks_passed)
         delayed_topology_report(edit);
     } else if (checks_passed) {
         failed_flavors_clear(edit);
+        unlisted_retries_clear(edit);
         conditions_set(&edit->conditions, WORKLOAD_ADMITTED, true, WORKLOAD_ADMITTED,
                        "The workload is admitted");
         edit->urgent = true;

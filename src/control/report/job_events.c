@@ -212,6 +212,26 @@ emit_eviction(const struct workload_record *record, const struct workload *befor
              evicted->reason, "message", message);
 }
 
+/* Tells of the states that Usher gave provisioning checks.  An eviction's reset is not one. */
+static void
+emit_answers(const struct workload_record *record, const struct workload *before)
+{
+    VEC_FOR_EACH (state, &record->workload->extras->checks) {
+        const struct admission_check *check =
+            store_get(record->records->cache->checks, NULL, state->name);
+        const struct check_state *old = VEC_FIND(&before->extras->checks, name, state->name);
+        if (check && check->provisions && old && old->verdict != state->verdict &&
+            !record_condition(record, WORKLOAD_EVICTED)) {
+            struct event_subject subject = workload_subject(record);
+            event_emit(record_runtime(record)->events, &subject, EVENT_NOTABLE,
+                       "AdmissionCheckUpdated",
+                       "Admission check %s updated state from %s to %s%s%s", state->name,
+                       check_verdict_name(old->verdict), check_verdict_name(state->verdict),
+                       state->message ? " with message: " : "", str_or(state->message, ""));
+        }
+    }
+}
+
 void
 job_events_status(const struct workload_record *record, const struct workload *before)
 {
@@ -226,6 +246,7 @@ job_events_status(const struct workload_record *record, const struct workload *b
     }
     emit_eviction(record, before);
     if (record->workload->admission) {
+        emit_answers(record, before);
         emit_admission(record, before);
         emit_unplaced(record, before);
     } else {

@@ -1,5 +1,9 @@
 #include "admission_checks.h"
 
+#include "unlisted_retries.h"
+
+#define MAX_MESSAGE 32768 /* The CRD's limit. */
+
 static bool
 covers_every_flavor(const struct check_rule *rule, const struct cluster_queue *queue)
 {
@@ -67,9 +71,37 @@ admission_checks_have_passed(const struct workload_record *record)
     return ready;
 }
 
+cJSON *
+admission_checks_answer(struct status_edit *edit, const struct check_state *state,
+                        enum check_verdict verdict, const char *message)
+{
+    cJSON *entry = json_parse_string(state->json);
+    message = str_or(message, "");
+    char *cut = xstrndup(message, utf8_prefix_length(message, MAX_MESSAGE));
+    json_set_string(entry, "message", cut);
+    free(cut);
+    if (verdict != state->verdict) {
+        json_set_string(entry, "state", check_verdict_name(verdict));
+        json_set(entry, "lastTransitionTime", json_add_time(NULL, NULL, edit->now));
+        edit->urgent = true;
+    }
+    edit->answers = edit->answers ? edit->answers : json_new_object();
+    return json_set(edit->answers, state->name, entry);
+}
+
+/* What the check's retryCount will be. */
+static int32_t
+next_retry_count(const struct check_state *state, bool reset)
+{
+    if (!reset || state->verdict == CHECK_PENDING) {
+        return state->retry_count;
+    }
+    return state->verdict == CHECK_RETRY ? MIN(state->retry_count, INT32_MAX - 1) + 1 : 0;
+}
+
 /* 'old' is NULL for a check that is new to the Workload. */
 static cJSON *
-encode_pending(atom_t name, const struct check_state *old, usec_t now)
+encode_pending(struct status_edit *edit, atom_t name, const struct check_state *old)
 {
     cJSON *json = json_new_object();
     char *message = old ? xasprintf("Reset to Pending after eviction. Previously: %s",
@@ -77,32 +109,57 @@ encode_pending(atom_t name, const struct check_state *old, usec_t now)
                         : NULL;
     json_add_string(json, "name", name);
     json_add_string(json, "state", check_verdict_name(CHECK_PENDING));
-    json_add_time(json, "lastTransitionTime", now);
+    json_add_time(json, "lastTransitionTime", edit->now);
     json_add_string(json, "message", str_or(message, ""));
-    if (old && old->verdict == CHECK_RETRY) {
-        json_add_int(json, "retryCount", MIN((int64_t) old->retry_count + 1, INT32_MAX));
+    int32_t retry_count = old ? next_retry_count(old, true) : unlisted_retries_take(edit, name);
+    if (retry_count) {
+        json_add_int(json, "retryCount", retry_count);
     }
     free(message);
     return json;
 }
 
-static bool
-needs_rewrite(const struct check_state *state, bool reset)
+/* The entry that the check is to have in place of the stored one, or NULL if that stays. */
+static cJSON *
+encode_change(struct status_edit *edit, atom_t name, const struct check_state *state, bool reset)
 {
-    return !state || (reset && state->verdict != CHECK_PENDING);
+    if (!state || (reset && state->verdict != CHECK_PENDING)) {
+        return encode_pending(edit, name, state);
+    }
+    const cJSON *answer = json_member(edit->answers, name);
+    cJSON *stored = answer ? json_parse_string(state->json) : NULL;
+    bool same = json_equal(answer, stored);
+    json_free(stored);
+    return same ? NULL : json_copy(answer);
 }
 
+/* Takes 'changes', which has the new entries by name. */
 static void
-write_list(struct status_edit *edit, const atom_vec *names, bool reset)
+write_list(struct status_edit *edit, const atom_vec *names, cJSON *changes)
 {
     cJSON *array = names->n ? json_new_array() : NULL;
     VEC_FOR_EACH (name, names) {
         const struct check_state *state = VEC_FIND(&edit->workload->extras->checks, name, *name);
-        json_add(array, NULL,
-                 needs_rewrite(state, reset) ? encode_pending(*name, state, edit->now)
-                                             : json_parse_string(state->json));
+        const cJSON *change = json_member(changes, *name);
+        json_add(array, NULL, change ? json_copy(change) : json_parse_string(state->json));
     }
     patch_set(&edit->patch, "status", "admissionChecks", array);
+    json_free(changes);
+}
+
+static void
+keep_unlisted_counts(struct status_edit *edit, const atom_vec *names, bool reset)
+{
+    const struct cluster_queue *queue = record_cluster_queue(edit->record);
+    VEC_FOR_EACH (state, &edit->workload->extras->checks) {
+        if (!ATOMS_CONTAIN(names, state->name) && queue &&
+            VEC_FIND(&queue->checks, check, state->name)) {
+            unlisted_retries_put(edit, state->name, next_retry_count(state, reset));
+        }
+    }
+    if (!edit->workload->active) {
+        unlisted_retries_clear(edit);
+    }
 }
 
 bool
@@ -110,16 +167,22 @@ admission_checks_follow(struct status_edit *edit, bool reset)
 {
     atom_vec names = {0};
     list_checks(edit->record, edit->admission, &names);
-    bool changed = names.n != edit->workload->extras->checks.n;
+    cJSON *changes = NULL;
     bool ready = true;
     VEC_FOR_EACH (name, &names) {
         const struct check_state *state = VEC_FIND(&edit->workload->extras->checks, name, *name);
-        changed |= needs_rewrite(state, reset);
-        ready &= state && state->verdict == CHECK_READY && !reset;
+        cJSON *change = encode_change(edit, *name, state, reset);
+        if (change) {
+            ready &= str_equal(json_string(change, "state"), check_verdict_name(CHECK_READY));
+            patch_set(&changes, "", *name, change);
+        } else {
+            ready &= state && state->verdict == CHECK_READY;
+        }
     }
-    if (changed) {
-        write_list(edit, &names, reset);
+    if (changes || names.n != edit->workload->extras->checks.n) {
+        write_list(edit, &names, changes);
     }
+    keep_unlisted_counts(edit, &names, reset);
     VEC_DESTROY(&names);
     return ready;
 }

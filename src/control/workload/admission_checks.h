@@ -10,6 +10,11 @@
  * Ready. */
 bool admission_checks_follow(struct status_edit *edit, bool reset);
 
+/* For a controller inside Usher: gives a check a state and a message, which may be NULL.  Returns
+ * the check's entry, which the caller may edit until admission_checks_follow(). */
+cJSON *admission_checks_answer(struct status_edit *edit, const struct check_state *state,
+                               enum check_verdict verdict, const char *message);
+
 /* Whether any check must pass before a job with 'admission' may start. */
 bool admission_checks_apply(const struct workload_record *record,
                             const struct admission *admission);

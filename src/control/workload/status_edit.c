@@ -36,6 +36,7 @@ void
 status_edit_destroy(struct status_edit *edit)
 {
     conditions_destroy(&edit->conditions);
+    json_free(edit->answers);
     json_free(edit->patch);
 }
 

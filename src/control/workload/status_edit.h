@@ -15,6 +15,7 @@ struct status_edit {
     const struct admission *admission;
     usec_t requeue_at;
 
+    cJSON *answers;  /* The entries that Usher's own check controllers set, by name; or NULL. */
     cJSON *patch;    /* A merge patch of every field but the conditions, or NULL. */
     bool urgent;     /* A start or a stop is waiting for this write. */
     usec_t deadline; /* When to reconcile the record again even if nothing changes. */

@@ -181,10 +181,23 @@ patch_object(struct change *entry, enum kube_verb verb, const cJSON *patch)
 static const char *
 plural_in(const char *path)
 {
-    static const char *const written[] = {
-        "/pods",       "/workloads",     "/localqueues", "/clusterqueues", "/admissionchecks",
-        "/jobs",       "/jobsets",       "/rayjobs",     "/mpijobs",       "/events",
-        "/configmaps", "/queuepolicies", "/budgets",     "/reservations"};
+    static const char *const written[] = {"/pods",
+                                          "/workloads",
+                                          "/localqueues",
+                                          "/clusterqueues",
+                                          "/admissionchecks",
+                                          "/jobs",
+                                          "/jobsets",
+                                          "/rayjobs",
+                                          "/mpijobs",
+                                          "/events",
+                                          "/configmaps",
+                                          "/queuepolicies",
+                                          "/budgets",
+                                          "/reservations",
+                                          "/podtemplates",
+                                          "/provisioningrequests",
+                                          "/topologies"};
     for (size_t i = 0; i < ARRAY_SIZE(written); i++) {
         const char *found = strstr(path, written[i]);
         if (found && strchr("/?", found[strlen(written[i])])) {
@@ -288,6 +301,12 @@ bool
 informer_is_synced(const struct informer *informer)
 {
     return informer->synced;
+}
+
+bool
+informer_is_served(const struct informer *informer)
+{
+    return true;
 }
 
 bool
