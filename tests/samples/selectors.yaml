@@ -77,10 +77,11 @@ unknown:
   - '["gpu", "mig"].exists(t, $A.type == t)'
   - $A.index < 3.5 && $A.index < 4u
   - $A.productName.split(" ")[0] == "NVIDIA"
-  - type($A.index) == int
+  - dyn($A.index) == 3
   - "{'gpu': true}[$A.type]"
   - $A.productName.matches("\\bA100\\b")
   - $A.productName.matches("(A1|0)+-")
+  - $A.productName.matches("A.{12}B$")
   - $A.type + "s" == "gpus"
   - $A.missing == 1 || string($A.index) == "3"
   - "string($A.index) == '3' ? true : false"

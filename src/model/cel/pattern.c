@@ -8,11 +8,11 @@
 #define MAX_PATTERN 256
 #define MAX_TEXT 256 /* An attribute has at most 64 bytes. */
 
-/* The C library copies what "+" and "{m,n}" repeat, and can take exponential time on repeats of
- * what may be empty.  So only "?" may follow a group, and the copies of a pattern are counted. */
-#define MAX_COPIES 64
+/* The C library can take exponential time on repeats of what may be empty, so only "?" may follow a
+ * group.  Its automaton can double with each choice, which is a group or a set of characters, and
+ * with each copy that "{m,n}" makes. */
+#define MAX_CHOICES 10
 #define MAX_REPEATS 16
-#define MAX_GROUPS 8
 
 /* A pattern is compiled once for all the devices of a cluster. */
 #define N_CACHED 8
@@ -21,8 +21,8 @@ struct rewriter {
     const char *rest;
     struct buf posix;
     const char *repeats; /* The quantifiers that may follow what was read last. */
-    long n_copies;
-    int n_repeats, n_groups, n_open;
+    long n_choices;
+    int n_repeats, n_open;
 };
 
 static bool
@@ -46,6 +46,7 @@ rewrite_escape(struct rewriter *rewriter)
     }
     rewriter->rest++;
     if (strchr(letters, c)) {
+        rewriter->n_choices++;
         buf_add_string(&rewriter->posix, classes[strchr(letters, c) - letters]);
     } else {
         /* A backslash gives some other characters a meaning. */
@@ -78,11 +79,11 @@ rewrite_bounds(struct rewriter *rewriter)
     }
     char *end;
     long least = strtol(bounds, &end, 10), most = strtol(end + (*end == ','), NULL, 10);
-    rewriter->n_copies += MAX(least, most);
+    rewriter->n_choices += MAX(MAX(least, most), 1) - 1;
     buf_printf(&rewriter->posix, "%.*s}", (int) length, bounds);
     rewriter->rest += length + 1;
     /* RE2 reads braces as text if a number in them has a leading zero. */
-    return rewriter->n_copies <= MAX_COPIES && !(*bounds == '0' && isdigit(bounds[1])) &&
+    return !(*bounds == '0' && isdigit(bounds[1])) &&
            !(*end == ',' && end[1] == '0' && isdigit(end[2]));
 }
 
@@ -92,6 +93,7 @@ rewrite_next(struct rewriter *rewriter)
     char c = *rewriter->rest++;
     const char *allowed = rewriter->repeats;
     rewriter->repeats = c == ')' ? "?" : strchr("*+?{(|^$", c) ? "" : "*+?{";
+    rewriter->n_choices += strchr(".[(", c) != NULL;
     if (c == '\\' || c == '[') {
         return c == '[' ? rewrite_class(rewriter) : rewrite_escape(rewriter);
     }
@@ -106,7 +108,7 @@ rewrite_next(struct rewriter *rewriter)
     case '(':
         rewriter->rest += str_has_prefix(rewriter->rest, "?:") ? 2 : 0;
         rewriter->n_open++;
-        return ++rewriter->n_groups <= MAX_GROUPS;
+        return true;
     case ')':
         return rewriter->n_open-- > 0;
     case '^':
@@ -124,7 +126,7 @@ compile(const char *pattern, regex_t *regex)
     struct rewriter rewriter = {.rest = pattern + (ignores_case ? 4 : 0), .repeats = ""};
     bool supported = strlen(pattern) <= MAX_PATTERN && is_printable(pattern);
     while (supported && *rewriter.rest) {
-        supported = rewrite_next(&rewriter);
+        supported = rewrite_next(&rewriter) && rewriter.n_choices <= MAX_CHOICES;
     }
     supported = supported && !regcomp(regex, buf_string(&rewriter.posix),
                                       REG_EXTENDED | REG_NOSUB | (ignores_case ? REG_ICASE : 0));
