@@ -34,6 +34,7 @@ struct demand_context {
     /* DeviceClasses, claim templates and slices; NULL where resource.k8s.io/v1 is not served. */
     const struct device_objects *devices;
     atom_t namespace;
+    const struct existing_claims *existing; /* See resource_claim.h.  Or NULL. */
 
     atom_span failed_flavors;
     pod_set_update_span updates;

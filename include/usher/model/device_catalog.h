@@ -26,6 +26,16 @@ void device_catalog_set_slice(struct device_catalog *catalog, atom_t name,
 /* Calls 'visit' for each slice that counts. */
 void device_catalog_visit(const struct device_catalog *catalog, catalog_slice_fn *visit, void *aux);
 
+/* The slice that counts and has this device, whose index goes in '*i'; or NULL. */
+const struct resource_slice *device_catalog_find_device(const struct device_catalog *catalog,
+                                                        atom_t driver, atom_t pool,
+                                                        const char *name, size_t *i);
+
+/* What 'source' charges for the device at index 'i', or -1 if that has no such figure.  'request'
+ * is what is asked of a capacity source, or NULL. */
+int64_t slice_device_figure(const struct resource_slice *slice, size_t i,
+                            const struct device_source *source, const quantity_t *request);
+
 /* No request can get more devices than this, so counts stop here.  A larger cluster then changes
  * no answer, and wakes no workload. */
 #define MAX_CLAIM_DEVICES 32

@@ -14,6 +14,7 @@ struct device_class {
 
 /* A request's 'exactly', or one of its 'firstAvailable'. */
 struct device_choice {
+    atom_t name; /* NULL for 'exactly'. */
     atom_t class_name;
     atom_span selectors;
     int64_t count;

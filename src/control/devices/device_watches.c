@@ -1,5 +1,6 @@
 #include "device_watches.h"
 
+#include "control/pods/resource_claims.h"
 #include "control/workload/pod_defaults.h"
 #include "usher/sched/devices.h"
 
@@ -58,7 +59,7 @@ has_resource_claims(const struct workload_record *record, const void *aux)
     }
     VEC_FOR_EACH (pods, sched_workload(record->entry)->demand) {
         if (template ? VEC_FIND(&pods->spec->claims, template_name, template->name) != NULL
-                     : pods->spec->claims.n != 0) {
+                     : pods->spec->claims.n || record_group(record)->claims) {
             return true;
         }
     }
@@ -197,6 +198,10 @@ check(struct timer *timer)
         if (watches->stores[kind]->informer) {
             informer_probe(watches->stores[kind]->informer);
         }
+    }
+    const struct store *claims = watches->records->resource_claims->store;
+    if (claims->informer) {
+        informer_probe(claims->informer);
     }
     device_watches_note_errors(watches);
     timer_start(watches->records->runtime->loop, timer, CHECK_PERIOD);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "member_claims.h"
 #include "oversized_pods.h"
 #include "pod_samples.h"
 #include "replica_set_backoff.h"
@@ -348,6 +349,7 @@ group_job_update(struct pod_group *group, struct classification *classes)
         }
     }
     update_summary(group, classes, &facts);
+    member_claims_update(group, classes);
     bool needs_record = job && (classes->workload || (classes->managed && !classes->over));
     struct group_job result = {needs_record ? job : NULL, classes->managed, draft,
                                classes->queued_at};

@@ -51,6 +51,7 @@ struct group_member {
     bool listed;    /* It is in the Workload's ownerReferences. */
     bool unread;    /* Its JSON is needed for the Workload, and must be fetched. */
     bool oversized; /* See oversized_pods.h.  Kept up to date only while it is gated. */
+    bool uncounted; /* See member_claims.h.  Likewise, and only while the group may start. */
 
     /* member_writes.c */
     bool excess; /* The pod is deleted because the group has too many. */

@@ -1,13 +1,13 @@
 #include "oversized_pods.h"
 
+#include "control/pods/resource_claims.h"
 #include "control/workload/pod_defaults.h"
 #include "pod_samples.h"
 
 static const reclaimable_span no_pods;
 
-/* The quota for each pod of the pod set at 'index': as admitted, or else as requested. */
-static int64_t
-allowance(const struct workload_record *record, size_t index, atom_t resource)
+int64_t
+oversized_pods_allowance(const struct workload_record *record, size_t index, atom_t resource)
 {
     const struct pod_set *set = &record->workload->pod_sets->items[index];
     const struct admission *admission = record->workload->admission;
@@ -23,16 +23,27 @@ allowance(const struct workload_record *record, size_t index, atom_t resource)
     return amount;
 }
 
+const struct demand *
+oversized_pods_demand(const struct records *records, const struct queued_pod *pod)
+{
+    struct pod_set_claims own = {queued_pod_set(pod)->name,
+                                 resource_claims_made_for(records->resource_claims, pod)};
+    struct demand_context context = existing_pods_context(records, pod->job.meta.namespace);
+    context.existing = &(struct existing_claims){&own, 1};
+    const struct demand *demand = demand_compute(pod->job.pod_sets, &no_pods, &context);
+    rc_unref(own.claims);
+    return demand;
+}
+
 static bool
 is_oversized(const struct workload_record *record, size_t index, const struct queued_pod *pod)
 {
     const struct cluster_queue *queue = record_cluster_queue(record);
-    struct demand_context context = {&record_config(record)->resources, .pods_exist = true};
-    const struct demand *demand = demand_compute(pod->job.pod_sets, &no_pods, &context);
+    const struct demand *demand = oversized_pods_demand(record->records, pod);
     bool oversized = false;
     VEC_FOR_EACH (amount, &demand->items[0].quota) {
         oversized |= queue && cluster_queue_covers(queue, amount->resource) &&
-                     amount->value > allowance(record, index, amount->resource);
+                     amount->value > oversized_pods_allowance(record, index, amount->resource);
     }
     rc_unref(demand);
     return oversized;

@@ -16,3 +16,11 @@ bool oversized_pods_reconcile(struct pod_group *group, struct classification *cl
 void oversized_pods_apply(const struct pod_group *group, cJSON *workload);
 
 void oversized_pods_clear(struct pod_group *group);
+
+/* The quota for each pod of the pod set at 'index': as admitted, or else as requested. */
+int64_t oversized_pods_allowance(const struct workload_record *record, size_t index,
+                                 atom_t resource);
+
+/* Returns a new reference to the demand of one pod, with the resource claims that it has. */
+const struct demand *oversized_pods_demand(const struct records *records,
+                                           const struct queued_pod *pod);

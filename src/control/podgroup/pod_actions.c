@@ -1,5 +1,6 @@
 #include "pod_actions.h"
 
+#include "member_claims.h"
 #include "member_writes.h"
 #include "start_failures.h"
 
@@ -70,7 +71,7 @@ action_if_gated(const struct action_context *context, struct group_member *membe
         return member->dry_run_passed ? ACTION_NONE : ACTION_DRY_RUN;
     }
     struct role_counts *role = classify_role(context->classes, member->pod);
-    if (!context->group->may_start || !role ||
+    if (!context->group->may_start || !role || member->uncounted ||
         role->occupied + role->succeeded >= role->set->count) {
         return ACTION_NONE;
     }
@@ -237,6 +238,9 @@ pod_actions_assign(struct pod_group *group, struct classification *classes)
     if (group_may_start(record) && !classes->n_running && !classes->has_serving_owner &&
         !record_missing_flavor(record)) {
         check_flavor_conflicts(group, record);
+    }
+    if (group_may_start(record)) {
+        member_claims_check(group, classes);
     }
     evict_if_only_stuck_pods_remain(classes, record);
     group->may_start = group_may_start(record);

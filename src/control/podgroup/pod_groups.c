@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "control/pods/resource_claims.h"
 #include "group_job.h"
 #include "member_writes.h"
 #include "oversized_pods.h"
@@ -41,6 +42,7 @@ group_destroy(struct pod_group *group)
     workload_owners_clear(group);
     rc_unref(group->summary.leader);
     rc_unref(group->summary.owner);
+    rc_unref(group->summary.claims);
     atom_unref(group->namespace);
     atom_unref(group->name);
     free(group);
@@ -175,6 +177,24 @@ on_overdue(void *groups, atom_t namespace, atom_t workload)
     pod_groups_enqueue(groups, namespace, workload);
 }
 
+static struct pod_group *
+group_of_pod(const struct pod_groups *groups, atom_t namespace, atom_t pod)
+{
+    atom_t name = workload_name(groups, store_get(groups->cache->pods, namespace, pod));
+    struct pod_group *group = group_find(groups, namespace, name);
+    atom_unref(name);
+    return group;
+}
+
+static void
+on_resource_claim(void *groups, atom_t namespace, atom_t pod)
+{
+    struct pod_group *group = group_of_pod(groups, namespace, pod);
+    if (group) {
+        group_enqueue(group);
+    }
+}
+
 void
 pod_groups_init(struct pod_groups *groups, struct pod_index *pod_index)
 {
@@ -185,6 +205,8 @@ pod_groups_init(struct pod_groups *groups, struct pod_index *pod_index)
     pod_index->other_pod_changed = unqueued_pods_observe;
     pod_index->overdue_changed = on_overdue;
     pod_index->aux = groups;
+    records->resource_claims->claim_changed = on_resource_claim;
+    records->resource_claims->aux = groups;
     store_subscribe(records->cache->pods, on_pod, groups);
     store_subscribe(records->cache->namespaces, on_namespace, groups);
     serving_owners_subscribe(groups);
@@ -304,9 +326,7 @@ pod_groups_follow(const struct workload_record *record)
 struct workload_record *
 pod_groups_record_of_pod(const struct pod_groups *groups, atom_t namespace, atom_t pod)
 {
-    atom_t name = workload_name(groups, store_get(groups->cache->pods, namespace, pod));
-    const struct pod_group *group = group_find(groups, namespace, name);
-    atom_unref(name);
+    const struct pod_group *group = group_of_pod(groups, namespace, pod);
     return group ? group_record(group) : NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "node_room.h"
 
+#include "device_room.h"
 #include "pod_writes.h"
 
 const struct placement *
@@ -48,6 +49,7 @@ node_room_recount(struct tracked_pod *tracked, const struct pod *old)
 {
     struct pod_index *index = tracked->pods->index;
     const struct pod *new = &tracked->pod;
+    device_room_follow_pod(tracked, old);
     size_t domain;
     bool was_counted = tracked->on_node;
     tracked->on_node =

@@ -2,6 +2,7 @@
 
 #include "node_room.h"
 #include "other_pods.h"
+#include "resource_claims.h"
 #include "usher/jobs/queued_pod.h"
 
 static struct tracked_pod *
@@ -138,6 +139,7 @@ pod_index_init(struct pod_index *index, struct records *records, struct counters
     static const struct informer_ops ops = {on_listing, on_listed, on_changed, on_deleted};
     *index = (struct pod_index){records->runtime, records, .counters = counters};
     store_observe(records->cache->pods, &ops, index);
+    resource_claims_create(index);
 }
 
 void
@@ -146,6 +148,7 @@ pod_index_destroy(struct pod_index *index)
     TABLE_FOR_EACH (struct workload_pods, pods, &index->by_workload) {
         workload_pods_destroy(pods);
     }
+    resource_claims_destroy(index->records->resource_claims);
     other_pods_destroy(index->other_pods);
 }
 
@@ -161,6 +164,7 @@ pod_index_count_other_pods(struct pod_index *index)
         if (informer) {
             informer_relist(informer);
         }
+        resource_claims_relist(index->records->resource_claims);
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include "node_room.h"
 #include "pod_writes.h"
+#include "resource_claims.h"
 #include "usher/base/clock.h"
 
 /* Pods change in bursts, and this delay lets one reconcile serve a whole burst. */
@@ -51,10 +52,16 @@ add_counts(struct pod_counts *sum, const struct pod_counts *counts, int32_t sign
 }
 
 static struct pod_bucket *
-bucket_of(struct workload_pods *pods, const struct pod *pod)
+bucket_of(const struct tracked_pod *tracked)
 {
+    struct workload_pods *pods = tracked->pods;
+    const struct pod *pod = &tracked->pod;
+    const struct claim_holder *holder =
+        resource_claims_find(pods->index->records->resource_claims, pods->namespace, tracked->uid);
+    const struct claim_cost *claims = holder ? holder->cost : NULL;
     VEC_FOR_EACH (bucket, &pods->buckets) {
-        if (bucket->pod_set == pod->pod_set && bucket->usage == pod->usage) {
+        if (bucket->pod_set == pod->pod_set && bucket->usage == pod->usage &&
+            bucket->claims == claims) {
             return bucket;
         }
     }
@@ -63,14 +70,15 @@ bucket_of(struct workload_pods *pods, const struct pod *pod)
         pods->buckets.items = xmalloc(sizeof *pods->buckets.items);
         pods->buckets.capacity = 1;
     }
-    VEC_PUSH(&pods->buckets, (struct pod_bucket){.pod_set = pod->pod_set, .usage = pod->usage});
+    VEC_PUSH(&pods->buckets,
+             (struct pod_bucket){.pod_set = pod->pod_set, .usage = pod->usage, .claims = claims});
     return &pods->buckets.items[pods->buckets.n - 1];
 }
 
 /* Adds the pod to its bucket, or removes it.  An empty bucket goes, since pods keep its key
  * alive. */
-static void
-count(const struct tracked_pod *tracked, int32_t sign)
+void
+tracked_pod_count(const struct tracked_pod *tracked, int32_t sign)
 {
     const struct pod *pod = &tracked->pod;
     struct workload_pods *pods = tracked->pods;
@@ -87,7 +95,7 @@ count(const struct tracked_pod *tracked, int32_t sign)
         .troubled = wanted && pod->trouble,
         .succeeded = pod->phase == POD_SUCCEEDED,
     };
-    struct pod_bucket *bucket = bucket_of(pods, pod);
+    struct pod_bucket *bucket = bucket_of(tracked);
     add_counts(&bucket->counts, &own, sign);
     bucket->n_pods += sign;
     if (!bucket->n_pods) {
@@ -153,9 +161,9 @@ update_all_overdue(struct workload_pods *pods, usec_t now)
     WORKLOAD_PODS_FOR_EACH (tracked, pods) {
         if (tracked->pod.killed_at) {
             bool stranded = tracked->stranded, stuck = tracked->stuck;
-            count(tracked, -1);
+            tracked_pod_count(tracked, -1);
             update_overdue(tracked, now);
-            count(tracked, 1);
+            tracked_pod_count(tracked, 1);
             changed |= stranded != tracked->stranded || stuck != tracked->stuck;
         }
     }
@@ -251,7 +259,7 @@ tracked_pod_create(struct pod_index *index, const char *workload, const cJSON *o
     tracked->pods = workload_pods_ensure(index, workload, object);
     list_append(&tracked->pods->all, &tracked->link);
     table_put(&index->pods, NULL, tracked_pod_key(uid), tracked);
-    count(tracked, 1);
+    tracked_pod_count(tracked, 1);
     struct workload_record *record = find_record(tracked->pods);
     if (record && workload_pods_are_listed(index->records->cache)) {
         record->pod_added_at = clock_monotonic();
@@ -289,10 +297,10 @@ tracked_pod_update(struct tracked_pod *tracked, const cJSON *object)
     if (record && new.killed_at && !old.killed_at) {
         record->pod_deleted_at = clock_monotonic();
     }
-    count(tracked, -1);
+    tracked_pod_count(tracked, -1);
     tracked->pod = new;
     update_overdue(tracked, clock_wall());
-    count(tracked, 1);
+    tracked_pod_count(tracked, 1);
     update_troubled_since(pods);
     node_room_recount(tracked, &old);
     pod_writes_pod_changed(tracked);
@@ -305,7 +313,7 @@ tracked_pod_destroy(struct tracked_pod *tracked)
 {
     struct workload_pods *pods = tracked->pods;
     pod_writes_pod_gone(tracked);
-    count(tracked, -1);
+    tracked_pod_count(tracked, -1);
     update_troubled_since(pods);
     struct pod old = tracked->pod;
     tracked->pod = (struct pod){0};

@@ -47,10 +47,11 @@ struct pod_counts {
     int32_t succeeded; /* Counted only if the job's readiness is worked out from its pods. */
 };
 
-/* The pods of one pod set that have the same requests. */
+/* The pods of one pod set that have the same requests, and whose resource claims cost the same. */
 struct pod_bucket {
     atom_t pod_set;
     const struct pod_usage *usage;
+    const struct claim_cost *claims; /* NULL if they cost nothing, or have not been seen. */
     int32_t n_pods;
     struct pod_counts counts;
 };
@@ -97,6 +98,9 @@ struct tracked_pod *tracked_pod_create(struct pod_index *index, const char *work
                                        const cJSON *object);
 void tracked_pod_update(struct tracked_pod *tracked, const cJSON *object);
 void tracked_pod_destroy(struct tracked_pod *tracked);
+
+/* For resource_claims.c, which takes a pod out of its bucket (-1) while its claims change. */
+void tracked_pod_count(const struct tracked_pod *tracked, int32_t sign);
 
 const char *tracked_pod_name(const struct tracked_pod *tracked);
 bool tracked_pod_holds_node(const struct tracked_pod *tracked);

@@ -3,6 +3,7 @@
 #include "control/pods/workload_pods.h"
 #include "control/workload/child_jobs.h"
 #include "control/workload/pod_defaults.h"
+#include "held_devices.h"
 #include "outgrown.h"
 #include "release.h"
 #include "usher/jobs/queued_pod.h"
@@ -295,8 +296,7 @@ was_moved(const struct workload_record *record, const struct pod_demand *pods,
     return false;
 }
 
-/* A pod's usage has nothing for its resource claims, and has extended resources under their own
- * names.  So its devices are counted as its pod set was admitted. */
+/* A pod's usage has extended resources under their own names.  They count as they were admitted. */
 static void
 add_bucket(const struct workload_record *record, const struct admission *admission,
            const struct demand *demand, const struct pod_bucket *bucket, int32_t n, grant_vec *sums)
@@ -306,25 +306,25 @@ add_bucket(const struct workload_record *record, const struct admission *admissi
     const struct assignment *assignment = admission_find(admission, bucket->pod_set);
     const struct pod_devices *devices =
         pods && pods->devices && assignment ? pods->devices : &no_devices;
+    amount_vec pod = {0};
     VEC_FOR_EACH (amount, &bucket->usage->quota) {
         if (!is_moved(VEC_FIND(&devices->needs, extended_resource, amount->resource), assignment) &&
             !was_moved(record, pods, assignment, amount->resource)) {
-            add_asked(record, admission, bucket, n, *amount, sums);
+            VEC_PUSH(&pod, *amount);
         }
     }
     VEC_FOR_EACH (need, &devices->needs) {
         if (is_moved(need, assignment)) {
             int64_t asked = amounts_get(&bucket->usage->amounts, need->extended_resource);
-            add_asked(record, admission, bucket, n, (struct amount){need->charged_as, asked}, sums);
+            VEC_PUSH(&pod, (struct amount){need->charged_as, asked});
         }
     }
-    VEC_FOR_EACH (amount, &devices->claimed) {
-        const struct grant *grant = assignment_find(assignment, amount->resource);
-        int64_t granted = grant ? grant->amount / MAX(admitted_count(assignment, pods), 1) : 0;
-        add_asked(record, admission, bucket, n,
-                  (struct amount){amount->resource, MIN(amount->value, granted)}, sums);
+    held_devices_add(bucket, pods, assignment, &pod);
+    VEC_FOR_EACH (amount, &pod) {
+        add_asked(record, admission, bucket, n, *amount, sums);
     }
     add_asked(record, admission, bucket, n, (struct amount){atom_find("pods"), 1}, sums);
+    VEC_DESTROY(&pod);
 }
 
 /* Adds the requests of the pods that have a node if 'bound', or else of those that wait for one. */

@@ -1,7 +1,7 @@
 #include "outgrown.h"
 
 #include "control/devices/device_watches.h"
-#include "control/pods/workload_pods.h"
+#include "control/pods/resource_claims.h"
 #include "control/workload/assumed.h"
 #include "control/workload/child_jobs.h"
 #include "control/workload/pod_defaults.h"
@@ -108,21 +108,26 @@ is_about_to_make_pods(const struct workload_record *record, const struct demand 
     return false;
 }
 
-/* The eviction of plain pods deletes them, and those that have a node have their devices. */
+/* Whether all pods have their nodes, and so their devices, which larger ones elsewhere do not
+ * change.  A job whose template has grown queues again all the same, since its user has asked for
+ * more.  Plain pods do not, since their eviction deletes them. */
 static bool
-may_get_devices(const struct workload_record *record)
+keeps_its_devices(const struct workload_record *record, const struct demand *demand)
 {
     struct pod_counts counts = workload_pods_count(record->pods);
-    return !job_is_of_pods(record->owner->job) || counts.unbound ||
-           counts.wanted > counts.holding - counts.terminating;
+    if (counts.unbound || counts.wanted > counts.holding - counts.terminating) {
+        return false;
+    }
+    return job_is_of_pods(record->owner->job) ||
+           (makes_pods(record) && !sched_workload(record->entry)->excess &&
+            !is_about_to_make_pods(record, demand) &&
+            resource_claims_match_templates(record, demand));
 }
 
 static const char *
 find_cause(const struct workload_record *record, const struct demand *demand)
 {
-    /* A pod does not show what its resource claims got, and the watches are not in step.  So even
-     * a pod that has a node may have been given the larger amount. */
-    if (devices_have_grown(record, demand) && may_get_devices(record)) {
+    if (devices_have_grown(record, demand) && !keeps_its_devices(record, demand)) {
         return "A ResourceClaimTemplate, a DeviceClass or the published devices have changed, so "
                "that the job's pods could get more than it is charged";
     }

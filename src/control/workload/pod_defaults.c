@@ -87,6 +87,17 @@ record_demand_can_change(const struct workload_record *record, const struct pod_
            table_find(&record->records->pod_defaults->by_namespace, NULL, record->namespace);
 }
 
+struct demand_context
+existing_pods_context(const struct records *records, atom_t namespace)
+{
+    return (struct demand_context){
+        .rules = &records->runtime->config->resources,
+        .devices = records->pod_defaults->devices,
+        .namespace = namespace,
+        .pods_exist = true,
+    };
+}
+
 const struct demand *
 record_demand(const struct workload_record *record, const reclaimable_span *reclaimable)
 {
@@ -96,6 +107,7 @@ record_demand(const struct workload_record *record, const reclaimable_span *recl
         .runtime_classes = &defaults->runtime_classes->objects,
         .devices = defaults->devices,
         .namespace = record->namespace,
+        .existing = record_group(record)->claims,
     };
     const struct namespace_limits *limits =
         table_find(&defaults->by_namespace, NULL, record->namespace);

@@ -13,6 +13,9 @@ struct pod_defaults {
 void pod_defaults_create(struct records *records);
 void pod_defaults_destroy(struct pod_defaults *defaults);
 
+/* For counting pods that exist in 'namespace', or their resource claims. */
+struct demand_context existing_pods_context(const struct records *records, atom_t namespace);
+
 /* Returns a new reference to the demand of the record's pod sets, less the 'reclaimable' pods. */
 const struct demand *record_demand(const struct workload_record *record,
                                    const reclaimable_span *reclaimable);

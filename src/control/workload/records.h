@@ -23,6 +23,7 @@ struct group_summary {
     const struct queued_pod *leader;   /* Counted.  The subject of events and holds, or NULL. */
     const struct serving_owner *owner; /* Counted.  Its StatefulSet or LeaderWorkerSet, or NULL. */
     const struct job_kind *owner_kind; /* Of the serving owner that the Workload names, or NULL. */
+    const struct existing_claims *claims; /* Counted.  Its pods' resource claims, or NULL. */
     bool has_serving_owner; /* Something other than Pods owns the Workload, and sets its spec. */
     bool scaled_to_zero;    /* The StatefulSet has no replicas, so the Workload needs no quota. */
     bool ending;   /* Every pod that may run is deleted, and no more start under this admission. */

@@ -5,6 +5,7 @@
 #include "device_supply.h"
 #include "model/intern_keys.h"
 #include "usher/model/device_objects.h"
+#include "usher/model/resource_claim.h"
 
 #define UNLISTED "Usher cannot list the kind %s: %s"
 
@@ -18,6 +19,8 @@ struct charger {
     /* The place in the Workload that is being counted, for messages.  Each may be NULL. */
     size_t pod_set;
     const struct pod_claim *claim;
+    size_t claim_index;
+    bool is_made; /* 'claim_spec' is that of a ResourceClaim, and not of its template. */
     const struct claim_spec *claim_spec;
     const struct device_request *request;
     const struct device_choice *choice;
@@ -33,8 +36,7 @@ describe(const struct charger *charger, char *cause)
     struct buf text = {0};
     buf_printf(&text, "spec.podSets[%zu].template.spec", charger->pod_set);
     if (charger->claim) {
-        buf_printf(&text, ".resourceClaims[%td]",
-                   charger->claim - charger->set->spec->claims.items);
+        buf_printf(&text, ".resourceClaims[%zu]", charger->claim_index);
     }
     if (request) {
         buf_printf(&text, ".devices.requests[%td].%s",
@@ -45,7 +47,8 @@ describe(const struct charger *charger, char *cause)
         }
     }
     if (charger->claim && charger->claim_spec) {
-        buf_printf(&text, ": ResourceClaimTemplate %s", charger->claim->template_name);
+        buf_printf(&text, ": %sResourceClaimTemplate %s",
+                   charger->is_made ? "the pod's claim from " : "", charger->claim->template_name);
     }
     buf_printf(&text, ": %s", cause);
     free(cause);
@@ -142,24 +145,15 @@ check_summary(const struct charger *charger, const struct device_summary *summar
     return choice->count == ALL_DEVICES ? summary->most_on_node : choice->count;
 }
 
-static const quantity_t *
-find_capacity(const struct device_choice *choice, const struct device_source *source)
-{
-    const struct quantity_entry *asked = VEC_FIND(&choice->capacity, resource, source->name);
-    return asked && source->is_capacity ? &asked->value : NULL;
-}
-
 static int64_t
 charge_source(const struct charger *charger, const struct device_source *source,
               const struct device_filter *filter, struct choice_charge *charge)
 {
     /* The source's selector goes first, since the others may fail on devices that it leaves out. */
-    const struct device_filter *own =
-        rc_adopt(charger->devices,
-                 device_filter_create(NULL, &(atom_span){&source->selector, 1}, source->driver));
+    const struct device_filter *own = rc_adopt(charger->devices, device_source_filter(source));
     struct device_question question = {device_filter_join(charger->devices, own, filter),
                                        least_count(charger->choice), source,
-                                       find_capacity(charger->choice, source)};
+                                       device_choice_capacity(charger->choice, source)};
     struct device_summary summary = device_supply_ask(charger->objects->catalog, &question);
     int64_t count = check_summary(
         charger, &summary, source->is_capacity ? "capacity driver" : "counter driver", charge);
@@ -294,9 +288,12 @@ charge_template(struct charger *charger, const struct claim_spec *spec,
     charger->claim_spec = NULL;
 }
 
+/* 'made' is the spec of the claim that exists for the entry, or NULL. */
 static void
-charge_claim(struct charger *charger, atom_t namespace, struct quantity_map *claimed)
+charge_claim(struct charger *charger, const struct claim_spec *made, atom_t namespace,
+             struct quantity_map *claimed)
 {
+    charger->is_made = made != NULL;
     const struct device_objects *objects = charger->objects;
     atom_t name = charger->claim->template_name;
     const struct claim_template *template = table_find(&objects->templates, namespace, name);
@@ -308,6 +305,8 @@ charge_claim(struct charger *charger, atom_t namespace, struct quantity_map *cla
                         "resourceClaimTemplateName");
     } else if (!name) {
         REFUSE(charger, "must have resourceClaimTemplateName");
+    } else if (made) {
+        charge_template(charger, made, claimed);
     } else if (objects->templates_error) {
         WAIT(charger, "failed to get claim spec for ResourceClaimTemplate %s: " UNLISTED, name,
              "ResourceClaimTemplate", objects->templates_error);
@@ -322,14 +321,15 @@ charge_claim(struct charger *charger, atom_t namespace, struct quantity_map *cla
 }
 
 static void
-charge_claims(struct charger *charger, atom_t namespace)
+charge_claims(struct charger *charger, const struct made_claims *made, atom_t namespace)
 {
     struct quantity_map claimed;
     quantity_map_init(&claimed);
     charger->devices = rc_new(sizeof *charger->devices);
-    VEC_FOR_EACH (claim, &charger->set->spec->claims) {
-        charger->claim = claim;
-        charge_claim(charger, namespace, &claimed);
+    for (size_t i = 0; i < (made ? made->n : charger->set->spec->claims.n); i++) {
+        charger->claim_index = i;
+        charger->claim = made ? &made->items[i].entry : &charger->set->spec->claims.items[i];
+        charge_claim(charger, made ? made->items[i].spec : NULL, namespace, &claimed);
     }
     charger->claim = NULL;
     quantity_map_round(&claimed, charger->devices, &charger->devices->claimed);
@@ -445,16 +445,17 @@ intern_devices(struct pod_devices *devices)
     return intern_object(devices, &key);
 }
 
-const struct pod_devices *
-device_charge_count(const struct pod_set *set, size_t index, const struct demand_context *context,
-                    const struct quantity_map *node)
+/* 'made' is the claims that the pod has, or NULL to count those of the pod set. */
+static const struct pod_devices *
+count_pod(const struct pod_set *set, size_t index, const struct made_claims *made,
+          const struct demand_context *context, const struct quantity_map *node)
 {
     static const struct resource_rules no_rules;
     static const struct device_objects no_objects;
     struct charger charger = {set, context->rules ? context->rules : &no_rules,
                               context->devices ? context->devices : &no_objects, .pod_set = index};
-    if (set->spec->claims.n && charger.rules->claims != CLAIMS_FREE) {
-        charge_claims(&charger, context->namespace);
+    if ((made || set->spec->claims.n) && charger.rules->claims != CLAIMS_FREE) {
+        charge_claims(&charger, made, context->namespace);
     }
     for (size_t i = 0; charger.rules->extended_devices && i < node->n; i++) {
         charge_extended(&charger, &node->items[i]);
@@ -468,6 +469,64 @@ device_charge_count(const struct pod_set *set, size_t index, const struct demand
         rc_copy(devices, charger.needs.items, charger.needs.n, sizeof *charger.needs.items);
     VEC_DESTROY(&charger.needs);
     return intern_devices(devices);
+}
+
+/* Takes over both references, and returns one for a pod that may be either.  It has the needs of
+ * the pod that is charged more. */
+static const struct pod_devices *
+either(const struct pod_devices *a, const struct pod_devices *b)
+{
+    if (!a || !b) {
+        return a ? a : b;
+    }
+    struct quantity_map most;
+    quantity_map_init(&most);
+    VEC_FOR_EACH (amount, &a->claimed) {
+        quantity_map_set(&most, amount->resource, amount->value * QUANTITY_ONE);
+    }
+    const struct pod_devices *larger = a;
+    VEC_FOR_EACH (amount, &b->claimed) {
+        if (amount->value > amounts_get(&a->claimed, amount->resource)) {
+            quantity_map_set(&most, amount->resource, amount->value * QUANTITY_ONE);
+            larger = b;
+        }
+    }
+    struct pod_devices *devices = rc_new(sizeof *devices);
+    rc_adopt(devices, a);
+    rc_adopt(devices, b);
+    *devices = *larger;
+    quantity_map_round(&most, devices, &devices->claimed);
+    devices->error = str_or(a->error, b->error);
+    devices->escapes_charge = a->escapes_charge || b->escapes_charge;
+    return intern_devices(devices);
+}
+
+const struct pod_devices *
+device_charge_count(const struct pod_set *set, size_t index, const struct demand_context *context,
+                    const struct quantity_map *node)
+{
+    const struct existing_claims *existing = context->existing;
+    if (!existing || !VEC_FIND(existing, pod_set, set->name)) {
+        return count_pod(set, index, NULL, context, node);
+    }
+    const struct pod_devices *devices = NULL;
+    VEC_FOR_EACH (entry, existing) {
+        if (entry->pod_set == set->name) {
+            devices = either(devices, count_pod(set, index, entry->claims, context, node));
+        }
+    }
+    return devices;
+}
+
+const struct pod_devices *
+device_charge_count_claim(const struct claim_spec *spec, const struct demand_context *context)
+{
+    static const struct pod_spec empty;
+    struct pod_set set = {.name = "", .spec = &empty};
+    struct made_claim claim = {{.template_name = ""}, spec};
+    struct quantity_map node;
+    quantity_map_init(&node);
+    return count_pod(&set, 0, &(struct made_claims){&claim, 1}, context, &node);
 }
 
 void

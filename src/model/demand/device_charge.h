@@ -14,6 +14,10 @@ const struct pod_devices *device_charge_count(const struct pod_set *set, size_t 
                                               const struct demand_context *context,
                                               const struct quantity_map *node);
 
+/* The same for a pod with one claim, and nothing else.  Claims must be charged. */
+const struct pod_devices *device_charge_count_claim(const struct claim_spec *spec,
+                                                    const struct demand_context *context);
+
 /* Adds the charge of 'devices', which were counted with the same 'node'. */
 void device_charge_add(const struct pod_devices *devices, const struct quantity_map *node,
                        struct quantity_map *quota);

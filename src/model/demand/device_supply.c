@@ -76,3 +76,16 @@ device_supply_take(struct device_supply *supply, const struct device_filter *fil
     }
     return summary;
 }
+
+const quantity_t *
+device_choice_capacity(const struct device_choice *choice, const struct device_source *source)
+{
+    const struct quantity_entry *asked = VEC_FIND(&choice->capacity, resource, source->name);
+    return asked && source->is_capacity ? &asked->value : NULL;
+}
+
+const struct device_filter *
+device_source_filter(const struct device_source *source)
+{
+    return device_filter_create(NULL, &(atom_span){&source->selector, 1}, source->driver);
+}

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "usher/model/device_catalog.h"
+#include "usher/model/device_claims.h"
 
 /* Each pair of these costs the catalog a filter, so later ones are not remembered. */
 #define MAX_SCARCE_FILTERS 4
@@ -38,3 +39,10 @@ const struct device_filter *device_filter_join(void *owner, const struct device_
 /* Like device_catalog_ask(), but 'catalog' may be NULL. */
 struct device_summary device_supply_ask(struct device_catalog *catalog,
                                         const struct device_question *question);
+
+/* What the choice asks of a capacity source, or NULL. */
+const quantity_t *device_choice_capacity(const struct device_choice *choice,
+                                         const struct device_source *source);
+
+/* Returns a new reference to the filter for the devices that 'source' charges. */
+const struct device_filter *device_source_filter(const struct device_source *source);

@@ -280,6 +280,24 @@ device_catalog_visit(const struct device_catalog *catalog, catalog_slice_fn *vis
     }
 }
 
+const struct resource_slice *
+device_catalog_find_device(const struct device_catalog *catalog, atom_t driver, atom_t pool,
+                           const char *name, size_t *i)
+{
+    struct pool_generation *newest = table_find(&catalog->pools, driver, pool);
+    if (!newest) {
+        return NULL;
+    }
+    LIST_FOR_EACH_ITEM (struct slice_entry, entry, in_generation, &newest->entries) {
+        for (*i = 0; *i < (size_t) entry->slice->n_devices; ++*i) {
+            if (str_equal(slice_device_name(entry->slice, *i), name)) {
+                return entry->slice;
+            }
+        }
+    }
+    return NULL;
+}
+
 /* Questions. */
 
 static void

@@ -32,6 +32,7 @@ decode_device_choice(struct claim_spec *spec, const cJSON *json, struct device_c
 {
     const char *mode = str_or(decode_text(json, "allocationMode"), "ExactCount");
     bool all = str_equal(mode, "All");
+    choice->name = decode_atom(spec, json, "name");
     choice->class_name = decode_atom(spec, json, "deviceClassName");
     choice->count = all ? ALL_DEVICES : json_get(json, "count") ? json_int(json, "count", 0) : 1;
     tolerations_decode(spec, decode_array(json, "tolerations"), &choice->tolerations);
@@ -90,6 +91,7 @@ key_request(struct buf *key, const struct device_request *request)
     intern_key_number(key, request->admin_access);
     intern_key_number(key, request->choices.n);
     VEC_FOR_EACH (choice, &request->choices) {
+        intern_key_pointer(key, choice->name);
         intern_key_pointer(key, choice->class_name);
         intern_key_atoms(key, &choice->selectors);
         intern_key_number(key, (uint64_t) choice->count);

@@ -64,13 +64,11 @@ device_tally_answers(const struct device_tally *tally, const struct device_quest
                                : !tally->has_capacity);
 }
 
-/* Returns -1 if the device has no figure. */
-static int64_t
-device_figure(const struct device_tally *tally, const struct resource_slice *slice, size_t i)
+int64_t
+slice_device_figure(const struct resource_slice *slice, size_t i,
+                    const struct device_source *source, const quantity_t *request)
 {
-    const struct device_source *source = tally->source;
     if (source->is_capacity) {
-        const quantity_t *request = tally->has_capacity ? &tally->capacity : NULL;
         quantity_t given;
         return slice_device_capacity(slice, i, source->name, request, &given)
                    ? quantity_to_amount(NULL, given)
@@ -96,11 +94,12 @@ device_tally_add_slice(struct device_tally *tally, const struct resource_slice *
     }
     buf_destroy(&error);
 
+    const quantity_t *request = tally->has_capacity ? &tally->capacity : NULL;
     while (match.possible) {
         size_t i = take_device(&match.possible);
         tally->n_devices += sign;
         tally->n_anywhere += device_place_of(slice, i).value ? 0 : sign;
-        int64_t figure = tally->source ? device_figure(tally, slice, i) : -1;
+        int64_t figure = tally->source ? slice_device_figure(slice, i, tally->source, request) : -1;
         if (figure >= 0) {
             value_counts_add(&tally->figures, NULL, figure, sign);
         }
