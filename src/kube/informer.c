@@ -256,7 +256,7 @@ fail(struct informer *informer, const struct kube_reply *reply)
         /* An API server that has just started answers 429 until its cache of the kind is filled.
          * To go on without the list then would be to admit jobs past their policies. */
         note_list_error(informer, reply->status && reply->status != 429 ? reply->message : NULL);
-    } else if (step == STEP_WATCH) {
+    } else if (step == STEP_WATCH || step == STEP_CHECK) {
         /* A healthy cluster cuts watches now and then, but never forbids one. */
         bool lasting = reply->status == 403 || (reply->status && informer->failures >= 3);
         atom_set(&informer->watch_error, lasting ? reply->message : NULL);

@@ -109,8 +109,8 @@ class Sandbox:
         daemon.wait_until(lambda: answers(daemon.health, READINESS_PROBE), "ready")
         return daemon
 
-    def submit(self, cpu=1, name=None, annotations=None, **spec):
-        pod = {"restartPolicy": "Never", "containers": [container({"cpu": cpu})]}
+    def submit(self, cpu=1, name=None, annotations=None, pod=None, **spec):
+        pod = {"restartPolicy": "Never", "containers": [container({"cpu": cpu})]} | (pod or {})
         spec |= {"suspend": True, "template": {"spec": pod}}
         metadata = {"labels": {QUEUE: "main"}, "annotations": annotations or {}}
         name = name or f"job{next(serial)}"

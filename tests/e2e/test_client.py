@@ -11,16 +11,16 @@ import time
 
 import pytest
 
-from tests.cluster import pki
-from tests.cluster.api import Api
+from tests.cluster import devices, pki
+from tests.cluster.api import Api, condition
 from tests.cluster.fault_proxy import LOSE_REPLY, Tunnel, serving_pair
-from tests.cluster.kinds import Definition, Job, Secret, Workload
+from tests.cluster.kinds import ClusterQueue, Definition, Job, Secret, Workload
 from tests.cluster.process import LOOPBACK, free_port
 from tests.cluster.usher import NAMESPACE
 from tests.cluster.wait import wait_for
 
 from .sandboxes import ACCOUNT, NO_LEASE, expect_log, with_service_account, writes
-from .team import QUEUE
+from .team import QUEUE, group
 
 # Credentials.
 
@@ -150,6 +150,39 @@ def test_a_restart_of_the_api_server_and_a_compaction_lose_nothing(sandbox, prox
     proxy.rule = lambda request: None
     sandbox.expect_running(next_in_line)
     assert job_lists(proxy)
+
+
+@pytest.mark.dra
+def test_the_api_of_devices_may_come_late_or_be_forbidden(sandbox, proxy):
+    def answer_for_devices(status):
+        proxy.rule = lambda request: status if "/resource.k8s.io/" in request.path else None
+
+    def expect_reason(part):
+        def reasons():
+            workloads = sandbox.api.items(Workload, sandbox.name)
+            return str([condition(each, "QuotaReserved") for each in workloads])
+
+        wait_for(lambda: part in reasons(), f"a Workload that says {part!r}")
+
+    quota = {"spec": {"resourceGroups": [group({"any": {"cpu": 100, "gpus": 1}})]}}
+    sandbox.api.patch(ClusterQueue(sandbox.name), quota)
+    sandbox.api.create(devices.claim_template("one", sandbox.name, devices.choice("gpu")))
+    answer_for_devices(404)
+    mapped = {"deviceClassMappings": [{"name": "gpus", "deviceClassNames": ["gpu"]}]}
+    sandbox.start(proxy.cluster, settings=NO_LEASE | {"resources": mapped})
+    early = sandbox.submit(pod=devices.pod_claims("one"))
+    expect_reason("exist in resource.k8s.io/v1")
+    sandbox.expect_service()
+    answer_for_devices(None)
+    sandbox.expect_running(early)
+
+    watches = wait_for(lambda: proxy.watches("/resourceclaimtemplates"), "the watch of templates")
+    answer_for_devices(403)
+    watches[0].cut()
+    sandbox.submit(pod=devices.pod_claims("one"))
+    expect_reason("Usher cannot list the kind ResourceClaimTemplate")
+    sandbox.expect_service()
+    assert sandbox.runs(early)
 
 
 # Pacing.

@@ -72,6 +72,36 @@ devices_have_grown(const struct workload_record *record, const struct demand *de
     return false;
 }
 
+static bool
+is_within(const struct device_need *need, const struct device_need *booked)
+{
+    bool within = need->options.n == booked->options.n && need->constrained <= booked->constrained;
+    for (size_t i = 0; within && i < need->options.n; i++) {
+        /* Unsigned, so that ALL_DEVICES is the largest count. */
+        const struct device_option *a = &need->options.items[i], *b = &booked->options.items[i];
+        within = a->filter == b->filter && (uint64_t) a->count <= (uint64_t) b->count;
+    }
+    return within;
+}
+
+/* Whether new pods would ask their nodes for other devices than the pod set was placed by. */
+static bool
+needs_other_devices(const struct workload_record *record, const struct pod_demand *pods)
+{
+    const struct assignment *assignment = admission_find(record->workload->admission, pods->name);
+    const struct pod_demand *placed =
+        VEC_FIND(sched_workload(record->entry)->demand, name, pods->name);
+    const struct pod_devices *now = pods->devices, *booked = placed ? placed->devices : NULL;
+    if (!assignment || !assignment->placement || !pods->count || !now || !booked || now->error) {
+        return false;
+    }
+    bool within = now->needs.n <= booked->needs.n;
+    for (size_t i = 0; within && i < now->needs.n; i++) {
+        within = is_within(&now->needs.items[i], &booked->needs.items[i]);
+    }
+    return !within && !booked->error;
+}
+
 /* Whether the job's own controller makes its pods, from a template that Usher has read. */
 static bool
 makes_pods(const struct workload_record *record)
@@ -136,6 +166,13 @@ find_cause(const struct workload_record *record, const struct demand *demand)
         (sched_workload(record->entry)->excess || is_about_to_make_pods(record, demand))) {
         return "A LimitRange, RuntimeClass or DeviceClass has changed, so that the job's next "
                "pods would ask for more than it is charged";
+    }
+    VEC_FOR_EACH (pods, demand) {
+        if (makes_pods(record) && needs_other_devices(record, pods) &&
+            (is_about_to_make_pods(record, demand) || workload_pods_count(record->pods).unbound)) {
+            return "A ResourceClaimTemplate or a DeviceClass has changed, so that the job's next "
+                   "pods need other devices than it was placed by";
+        }
     }
     return NULL;
 }

@@ -113,6 +113,7 @@ check_fit(struct queue_warnings *warnings, const struct job *job, const struct w
     struct buf message = {0};
     if (control_never_fits(warnings->hook->control, warnings->namespace, job, workload, &message)) {
         json_adopt_string(warnings->lines, NULL, buf_steal(&message));
+        warnings->may_be_stale = true; /* Its claim template may have been applied with it. */
     }
     control_warn_of_policies(warnings->hook->control, warnings->namespace, job, workload,
                              warnings->lines);

@@ -289,25 +289,6 @@ TEST(one_shape_is_one_object)
                      sample_keep(pod_usage_compute(sets_of(b)->items[0].spec)));
 }
 
-int
-main(void)
-{
-    const struct CMUnitTest tests[] = {
-        SAMPLE_TEST(a_pod_is_charged_what_it_will_ask),
-        SAMPLE_TEST(a_pod_that_cannot_be_made_or_charged_says_why),
-        SAMPLE_TEST(too_many_resources_are_refused_rather_than_dropped),
-        SAMPLE_TEST(a_runtime_class_adds_its_overhead),
-        SAMPLE_TEST(a_runtime_class_adds_its_selector_and_tolerations),
-        SAMPLE_TEST(pods_that_exist_are_taken_as_they_are),
-        SAMPLE_TEST(rules_change_the_quota_but_not_what_a_node_gives),
-        SAMPLE_TEST(an_excluded_resource_still_multiplies),
-        SAMPLE_TEST(a_pod_being_resized_takes_the_larger_size),
-        SAMPLE_TEST(reclaimable_pods_are_not_counted),
-        SAMPLE_TEST(one_shape_is_one_object),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}
-
 TEST(an_encoded_demand_keeps_what_places_its_pods_and_nothing_that_they_run)
 {
     const char *placing =
@@ -327,4 +308,24 @@ TEST(an_encoded_demand_keeps_what_places_its_pods_and_nothing_that_they_run)
                        &(reclaimable_span){0}, &(struct demand_context){0}));
     sample_expect_json(sample_keep_json(json_parse_string(sample_keep_text(demand_encode(demand)))),
                        sample(sets, asking, placing, asking));
+}
+
+int
+main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SAMPLE_TEST(a_pod_is_charged_what_it_will_ask),
+        SAMPLE_TEST(a_pod_that_cannot_be_made_or_charged_says_why),
+        SAMPLE_TEST(too_many_resources_are_refused_rather_than_dropped),
+        SAMPLE_TEST(a_runtime_class_adds_its_overhead),
+        SAMPLE_TEST(a_runtime_class_adds_its_selector_and_tolerations),
+        SAMPLE_TEST(pods_that_exist_are_taken_as_they_are),
+        SAMPLE_TEST(rules_change_the_quota_but_not_what_a_node_gives),
+        SAMPLE_TEST(an_excluded_resource_still_multiplies),
+        SAMPLE_TEST(a_pod_being_resized_takes_the_larger_size),
+        SAMPLE_TEST(reclaimable_pods_are_not_counted),
+        SAMPLE_TEST(one_shape_is_one_object),
+        SAMPLE_TEST(an_encoded_demand_keeps_what_places_its_pods_and_nothing_that_they_run),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }
