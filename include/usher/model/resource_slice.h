@@ -72,3 +72,7 @@ struct slice_match {
  * Appends the first failure to 'error', unless that is NULL. */
 struct slice_match resource_slice_match(const struct resource_slice *slice,
                                         const struct device_filter *filter, struct buf *error);
+
+/* A quick test that 'filter' has the same results on two slices.  It may miss that they do. */
+bool resource_slices_are_alike(const struct resource_slice *a, const struct resource_slice *b,
+                               const struct device_filter *filter);

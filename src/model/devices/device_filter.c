@@ -34,70 +34,89 @@ device_filter_create(const struct device_filter *base, const atom_span *expressi
     return intern_object(filter, &key);
 }
 
-static bool
-filter_may_read(const struct device_filter *filter, const char *name)
+/* Evaluates 'program' on the devices in 'asked'.  Appends to 'error', unless that is NULL, the
+ * first failure among those in 'explained'. */
+static struct slice_match
+match_program(const struct resource_slice *slice, const struct cel_program *program,
+              device_bits asked, device_bits explained, struct buf *error)
 {
-    VEC_FOR_EACH (program, &filter->programs) {
-        if (cel_may_read(*program, name)) {
-            return true;
+    struct column_reader reader = {0};
+    for (size_t i = 0; i < slice->devices->n_columns; i++) {
+        if (cel_may_read(program, slice->devices->columns[i].name)) {
+            column_reader_add(&reader, &slice->devices->columns[i]);
         }
     }
-    return false;
-}
-
-/* kube-scheduler stops at the first expression that is false, so a later one fails only where
- * those before it are true. */
-static enum cel_result
-evaluate(const struct device_filter *filter, const struct cel_device *device, struct buf *error)
-{
-    enum cel_result result = CEL_TRUE;
-    VEC_FOR_EACH (program, &filter->programs) {
-        switch (cel_evaluate(*program, device, result == CEL_TRUE ? error : NULL)) {
-        case CEL_FALSE:
-            return CEL_FALSE;
-        case CEL_FAILED:
-            return result == CEL_TRUE ? CEL_FAILED : CEL_FALSE;
-        case CEL_UNKNOWN:
-            result = CEL_UNKNOWN;
-            break;
-        case CEL_TRUE:
-            break;
+    struct slice_match match = {0};
+    struct cel_device device = {.driver = slice->driver};
+    enum cel_result result = CEL_FALSE;
+    bool is_stale = true;
+    for (size_t i = 0; i < (size_t) slice->n_devices; i++) {
+        bool allows_multiple = slice_device_allows_multiple(slice, i);
+        is_stale |= column_reader_next(&reader);
+        is_stale |= allows_multiple != device.allows_multiple_allocations;
+        device_bits bit = (device_bits) 1 << i;
+        if (!(asked & bit)) {
+            continue;
         }
+        if (is_stale) {
+            is_stale = false;
+            device.allows_multiple_allocations = allows_multiple;
+            device.properties.items = reader.properties.items;
+            device.properties.n = reader.properties.n;
+            result = reader.has_unknown ? CEL_UNKNOWN : cel_evaluate(program, &device, NULL);
+        }
+        if (result == CEL_FAILED && error && (explained & bit)) {
+            cel_evaluate(program, &device, error);
+            error = NULL;
+        }
+        match.certain |= result == CEL_TRUE ? bit : 0;
+        match.possible |= result == CEL_TRUE || result == CEL_UNKNOWN ? bit : 0;
+        match.failed |= result == CEL_FAILED ? bit : 0;
     }
-    return result;
+    column_reader_destroy(&reader);
+    return match;
 }
 
+/* kube-scheduler stops at the first expression that is false, so a later one certainly fails only
+ * where those before it are true. */
 struct slice_match
 resource_slice_match(const struct resource_slice *slice, const struct device_filter *filter,
                      struct buf *error)
 {
-    struct slice_match match = {0};
-    if (!slice->driver || (filter->driver && filter->driver != slice->driver)) {
-        return match;
+    if (!slice->n_devices || !slice->driver ||
+        (filter->driver && filter->driver != slice->driver)) {
+        return (struct slice_match){0};
     }
-    struct column_reader reader = {0};
-    for (size_t i = 0; i < slice->devices->n_columns; i++) {
-        if (filter_may_read(filter, slice->devices->columns[i].name)) {
-            column_reader_add(&reader, &slice->devices->columns[i]);
-        }
+    device_bits all = ~(device_bits) 0 >> (MAX_SLICE_DEVICES - slice->n_devices);
+    struct slice_match match = {.certain = all, .possible = all};
+    for (size_t i = 0; i < filter->programs.n && match.possible; i++) {
+        struct slice_match next = match_program(slice, filter->programs.items[i], match.possible,
+                                                match.certain, match.failed ? NULL : error);
+        match.failed |= next.failed & match.certain;
+        match.certain &= next.certain;
+        match.possible = next.possible;
     }
-
-    struct cel_device device = {.driver = slice->driver};
-    enum cel_result result = CEL_FALSE;
-    for (size_t i = 0; i < (size_t) slice->n_devices; i++) {
-        bool differs = column_reader_next(&reader);
-        bool allows_multiple = slice_device_allows_multiple(slice, i);
-        if (!i || differs || allows_multiple != device.allows_multiple_allocations) {
-            device.allows_multiple_allocations = allows_multiple;
-            device.properties.items = reader.properties.items;
-            device.properties.n = reader.properties.n;
-            result = reader.has_unknown ? CEL_UNKNOWN
-                                        : evaluate(filter, &device, match.failed ? NULL : error);
-        }
-        match.certain |= (device_bits) (result == CEL_TRUE) << i;
-        match.possible |= (device_bits) (result == CEL_TRUE || result == CEL_UNKNOWN) << i;
-        match.failed |= (device_bits) (result == CEL_FAILED) << i;
-    }
-    column_reader_destroy(&reader);
     return match;
+}
+
+bool
+resource_slices_are_alike(const struct resource_slice *a, const struct resource_slice *b,
+                          const struct device_filter *filter)
+{
+    if (a->driver != b->driver || a->devices->layout != b->devices->layout ||
+        a->devices->n_columns != b->devices->n_columns) {
+        return false;
+    }
+    for (size_t i = 0; i < a->devices->n_columns; i++) {
+        const struct column *x = &a->devices->columns[i], *y = &b->devices->columns[i];
+        if (x->name != y->name) {
+            return false;
+        }
+        for (size_t p = 0; x->values != y->values && p < filter->programs.n; p++) {
+            if (cel_may_read(filter->programs.items[p], x->name)) {
+                return false;
+            }
+        }
+    }
+    return true;
 }

@@ -1,7 +1,5 @@
 #include "device_tally.h"
 
-#include "usher/base/buf.h"
-
 /* Removes the first device from 'bits', which has one, and returns its index. */
 static size_t
 take_device(device_bits *bits)
@@ -51,6 +49,8 @@ void
 device_tally_destroy(struct device_tally *tally)
 {
     rc_unref(tally->filter);
+    rc_unref(tally->sample);
+    buf_destroy(&tally->sample_error);
     value_counts_destroy(&tally->places);
     value_counts_destroy(&tally->figures);
     value_counts_destroy(&tally->errors);
@@ -84,15 +84,24 @@ slice_device_figure(const struct resource_slice *slice, size_t i,
     return figure;
 }
 
+static struct slice_match
+match_slice(struct device_tally *tally, const struct resource_slice *slice)
+{
+    if (!tally->sample || !resource_slices_are_alike(tally->sample, slice, tally->filter)) {
+        RC_SET(tally->sample, slice);
+        buf_truncate(&tally->sample_error, 0);
+        tally->sample_match = resource_slice_match(slice, tally->filter, &tally->sample_error);
+    }
+    return tally->sample_match;
+}
+
 void
 device_tally_add_slice(struct device_tally *tally, const struct resource_slice *slice, int sign)
 {
-    struct buf error = {0};
-    struct slice_match match = resource_slice_match(slice, tally->filter, &error);
+    struct slice_match match = match_slice(tally, slice);
     if (match.failed) {
-        value_counts_add(&tally->errors, buf_string(&error), 0, sign);
+        value_counts_add(&tally->errors, buf_string(&tally->sample_error), 0, sign);
     }
-    buf_destroy(&error);
 
     const quantity_t *request = tally->has_capacity ? &tally->capacity : NULL;
     while (match.possible) {
@@ -111,7 +120,7 @@ device_tally_add_incomplete(struct device_tally *tally, const struct resource_sl
                             int sign)
 {
     if (tally->source) {
-        device_bits possible = resource_slice_match(slice, tally->filter, NULL).possible;
+        device_bits possible = match_slice(tally, slice).possible;
         for (; possible; take_device(&possible)) {
             tally->n_incomplete += sign;
         }
@@ -125,7 +134,7 @@ device_tally_add_place(struct device_tally *tally, struct device_place place,
     int64_t n = 0;
     for (size_t s = 0; s < slices->n && n < MAX_CLAIM_DEVICES; s++) {
         const struct resource_slice *slice = slices->items[s];
-        device_bits possible = resource_slice_match(slice, tally->filter, NULL).possible;
+        device_bits possible = match_slice(tally, slice).possible;
         while (possible) {
             struct device_place own = device_place_of(slice, take_device(&possible));
             n += own.label == place.label && own.value == place.value;

@@ -2,6 +2,7 @@
  * number of nodes.  A 'sign' of 1 adds, and -1 takes back what was added. */
 #pragma once
 
+#include "usher/base/buf.h"
 #include "usher/model/device_catalog.h"
 #include "value_counts.h"
 
@@ -30,6 +31,11 @@ struct device_tally {
     value_counts figures;
 
     value_counts errors; /* The first of each slice. */
+
+    /* The slice that was last evaluated, or NULL.  Most nodes are alike, and share its result. */
+    const struct resource_slice *sample;
+    struct slice_match sample_match;
+    struct buf sample_error;
 };
 
 void device_tally_init(struct device_tally *tally, const struct device_question *question);

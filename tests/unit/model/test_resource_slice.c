@@ -261,6 +261,31 @@ TEST(like_nodes_share_all_but_what_identifies_their_devices)
     assert_int_equal(added, 2); /* The node's name, and the UUIDs. */
 }
 
+TEST(slices_are_alike_in_all_that_a_filter_reads)
+{
+#define NODE(name, device) POOL ", nodeName: " name ", devices: [{name: a, " device "}]"
+#define GPU(model, uuid) "attributes: {model: {string: " model "}, uuid: {string: " uuid "}}"
+    static const struct {
+        const char *spec;
+        bool is_alike;
+    } cases[] = {
+        {NODE("n2", GPU("big", "b")), true},
+        {NODE("n1", GPU("small", "a")), false},
+        {NODE("n1", GPU("big", "a") ", allowMultipleAllocations: true"), false},
+        {NODE("n1", "attributes: {kind: {string: big}, uuid: {string: a}}"), false},
+        {NODE("n1", "attributes: {model: {string: big}}"), false},
+        {"driver: other, nodeName: n1, devices: [{name: a, " GPU("big", "a") "}]", false},
+    };
+    const struct resource_slice *first = slice_of(NODE("n1", GPU("big", "a")));
+    const struct device_filter *filter = filter_of("true", ATTRIBUTE ".model == 'big'");
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        if (resource_slices_are_alike(first, slice_of(cases[i].spec), filter) !=
+            cases[i].is_alike) {
+            fail_msg("%s", cases[i].spec);
+        }
+    }
+}
+
 int
 main(void)
 {
@@ -273,6 +298,7 @@ main(void)
         SAMPLE_TEST(a_filter_has_the_conditions_of_its_base),
         SAMPLE_TEST(capacity_is_rounded_as_its_policy_says),
         SAMPLE_TEST(like_nodes_share_all_but_what_identifies_their_devices),
+        SAMPLE_TEST(slices_are_alike_in_all_that_a_filter_reads),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
