@@ -61,6 +61,15 @@ quantity_map_add_all(struct quantity_map *map, const quantity_span *quantities)
 }
 
 void
+quantity_map_add_amounts(struct quantity_map *map, const amount_span *amounts)
+{
+    VEC_FOR_EACH (amount, amounts) {
+        quantity_t unit = QUANTITY_ONE / quantity_to_amount(amount->resource, QUANTITY_ONE);
+        quantity_map_add(map, amount->resource, amount->value * unit);
+    }
+}
+
+void
 quantity_map_raise(struct quantity_map *map, const quantity_span *quantities)
 {
     VEC_FOR_EACH (entry, quantities) {
@@ -93,4 +102,16 @@ quantity_map_round(const struct quantity_map *map, void *owner, amount_span *amo
         qsort(items, map->n, sizeof *items, atom_compare);
     }
     *amounts = (amount_span){items, map->n};
+}
+
+amount_span
+amounts_sum(void *owner, const amount_span *a, const amount_span *b)
+{
+    struct quantity_map map;
+    quantity_map_init(&map);
+    quantity_map_add_amounts(&map, a);
+    quantity_map_add_amounts(&map, b);
+    amount_span sum;
+    quantity_map_round(&map, owner, &sum);
+    return sum;
 }

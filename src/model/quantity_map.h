@@ -21,6 +21,7 @@ quantity_span quantity_map_span(const struct quantity_map *map);
 void quantity_map_set(struct quantity_map *map, atom_t resource, quantity_t value);
 void quantity_map_add(struct quantity_map *map, atom_t resource, quantity_t value);
 void quantity_map_add_all(struct quantity_map *map, const quantity_span *quantities);
+void quantity_map_add_amounts(struct quantity_map *map, const amount_span *amounts);
 
 /* Sets each resource of 'quantities' to the larger of its two values. */
 void quantity_map_raise(struct quantity_map *map, const quantity_span *quantities);
@@ -30,3 +31,6 @@ void quantity_map_fill(struct quantity_map *map, const quantity_span *quantities
 
 /* Rounds the entries up into 'amounts', which is allocated inside 'owner'. */
 void quantity_map_round(const struct quantity_map *map, void *owner, amount_span *amounts);
+
+/* The sum of both, allocated inside 'owner'. */
+amount_span amounts_sum(void *owner, const amount_span *a, const amount_span *b);

@@ -28,6 +28,7 @@ from . import lanes  # noqa: E402
 from .asking import admin, researcher  # noqa: E402, F401
 from .browsing import browser, chromium, local_dashboard, relay, url  # noqa: E402, F401
 from .devices import allocated, devices  # noqa: E402, F401
+from .exporting import export  # noqa: E402, F401
 from .frameworks import FrameworkTeam  # noqa: E402
 from .held import Held  # noqa: E402
 from .history import History  # noqa: E402

@@ -81,3 +81,7 @@ atom_t demand_device_error(const struct demand *demand);
  * and its requests: running pods hold those whatever has become of their templates. */
 const struct demand *demand_keep_devices(const struct demand *demand,
                                          const struct demand *admitted);
+
+/* Returns a new reference to 'demand', with each pod of the pod set at index i charged for more
+ * devices by 'charges[i]'. */
+const struct demand *demand_add_devices(const struct demand *demand, const amount_span *charges);

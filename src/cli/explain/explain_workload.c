@@ -107,6 +107,12 @@ void
 explanation_print_placement(const cJSON *view, bool wide)
 {
     const cJSON *sets = json_get(view, "podSets");
+    JSON_FOR_EACH (set, sets) {
+        if (json_string(set, "deviceNote")) {
+            term_field("Devices:", "Each pod is charged the most that it could get: %s",
+                       json_string(set, "deviceNote"));
+        }
+    }
     const char *label = "Placed:";
     JSON_FOR_EACH (set, sets) {
         if (!json_first(json_get(set, "flavors"))) {

@@ -203,6 +203,12 @@ write_files(struct exporter *exporter, const char *const *values)
                 "--route '*=NAMESPACE/NAME' for them.\n",
                 n_strays);
     }
+    size_t n_without_devices = trace_writer_count_without_devices(exporter->writer);
+    if (n_without_devices) {
+        fprintf(stderr,
+                "Warning: the trace lacks the devices of %zu job(s), which only job history has.\n",
+                n_without_devices);
+    }
     if (buf_write_file(&exporter->queues, values[FLAG_QUEUES], &exporter->error) &&
         buf_write_file(&trace, values[FLAG_TRACE], &exporter->error)) {
         fprintf(stderr, "Wrote the queues to %s, and %zu job(s) to %s.\n", values[FLAG_QUEUES], n,

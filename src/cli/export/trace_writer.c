@@ -4,7 +4,8 @@
 #include <string.h>
 
 #include "cli/output/csv.h"
-#include "usher/model/encode.h"
+#include "usher/model/demand_json.h"
+#include "usher/model/device_claims.h"
 #include "usher/model/names.h"
 #include "usher/model/queues.h"
 #include "usher/model/workload.h"
@@ -36,6 +37,7 @@ struct trace_writer {
     struct table columns;         /* Each struct pod_columns, by (NULL, demand). */
     struct table rules;           /* Of the Workloads that exist, by (NULL, UID). */
     struct table workloads;       /* The UIDs in 'jobs', by (NULL, themselves). */
+    size_t n_without_devices;
     void *owner;
 };
 
@@ -126,16 +128,15 @@ static bool
 fits_columns(const struct demand *demand)
 {
     const struct pod_demand *pods = &demand->items[0];
-    return demand->n == 1 && !pods->min_count && pods->node.n &&
+    return demand->n == 1 && !pods->min_count && pods->node.n && !pods->devices &&
            pods->topology->mode == TOPOLOGY_UNSET && !pods->topology->n_layers &&
            !pods->spec->node_selector.n && !pods->spec->tolerations.n && !pods->spec->has_affinity;
 }
 
+/* Takes the reference to 'demand'. */
 static const struct pod_columns *
-choose_columns(struct trace_writer *writer, const struct pod_sets *sets,
-               const struct demand_context *context)
+choose_columns(struct trace_writer *writer, const struct demand *demand)
 {
-    const struct demand *demand = demand_compute(sets, &(reclaimable_span){0}, context);
     struct pod_columns *columns = table_find(&writer->columns, NULL, demand);
     if (columns) {
         rc_unref(demand);
@@ -199,12 +200,13 @@ trace_writer_add_past_job(struct trace_writer *writer, const cJSON *item)
             row.end = MAX(json_time(run, "end"), row.start);
         }
     }
-    const struct pod_sets *sets = pod_sets_decode(json_member(item, "podSets"));
-    if (row.start && !sets->error && is_wanted(writer, &row)) {
-        row.columns = choose_columns(writer, sets, &(struct demand_context){.pods_exist = true});
+    const struct demand *demand =
+        demand_decode(json_member(item, "podSets"), &(struct demand_context){.pods_exist = true});
+    if (row.start && !demand->error && is_wanted(writer, &row)) {
+        row.columns = choose_columns(writer, rc_ref(demand));
         add_row(writer, &row);
     }
-    rc_unref(sets);
+    rc_unref(demand);
 }
 
 static struct demand_context
@@ -248,7 +250,10 @@ trace_writer_add_workload(struct trace_writer *writer, const cJSON *object)
         row.limit = workload->max_exec_seconds;
     }
     struct demand_context context = defaults_of(writer, row.namespace);
-    row.columns = choose_columns(writer, workload->pod_sets, &context);
+    const struct demand *demand =
+        demand_compute(workload->pod_sets, &(reclaimable_span){0}, &context);
+    writer->n_without_devices += demand_device_error(demand) != NULL;
+    row.columns = choose_columns(writer, demand);
     add_row(writer, &row);
 }
 
@@ -260,6 +265,12 @@ trace_writer_count_strays(const struct trace_writer *writer)
         n += !table_find(&writer->local_queues, row->namespace, row->queue);
     }
     return n;
+}
+
+size_t
+trace_writer_count_without_devices(const struct trace_writer *writer)
+{
+    return writer->n_without_devices;
 }
 
 static int

@@ -27,5 +27,8 @@ void trace_writer_add_workload(struct trace_writer *writer, const cJSON *object)
 /* How many of the jobs were in a LocalQueue that was not added. */
 size_t trace_writer_count_strays(const struct trace_writer *writer);
 
+/* The jobs with resourceClaims that job history has no record of, so that their charge is lost. */
+size_t trace_writer_count_without_devices(const struct trace_writer *writer);
+
 /* Appends the trace, in order of arrival, and returns the number of jobs. */
 size_t trace_writer_print(struct trace_writer *writer, struct buf *out);

@@ -1,6 +1,7 @@
 #include "trace.h"
 
 #include "usher/base/json.h"
+#include "usher/model/demand_json.h"
 
 const char *const route_field_names[N_ROUTE_FIELDS] = {"user", "group", "account", "partition",
                                                        "qos"};
@@ -45,14 +46,12 @@ trace_demand(struct trace *trace, const char *pod_sets)
     const struct demand *demand = table_find(&trace->demands, NULL, atom_find(pod_sets));
     cJSON *json = demand ? NULL : json_parse_string(pod_sets);
     if (json) {
-        const struct pod_sets *sets = pod_sets_decode(json);
         struct demand_context context = {
             .rules = &trace->cluster->config->resources,
             .runtime_classes = &trace->cluster->runtime_classes,
         };
-        demand = rc_adopt(trace->owner, demand_compute(sets, &(reclaimable_span){0}, &context));
+        demand = rc_adopt(trace->owner, demand_decode(json, &context));
         table_put(&trace->demands, NULL, rc_atom(trace->owner, pod_sets), demand);
-        rc_unref(sets);
         json_free(json);
     }
     return demand;

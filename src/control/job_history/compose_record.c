@@ -1,10 +1,12 @@
 #include "compose_record.h"
 
+#include "control/quota/outgrown.h"
 #include "control/report/record_summary.h"
 #include "control/workload/pod_defaults.h"
 #include "control/workload/time_limit.h"
 #include "usher/jobs/queued_pod.h"
-#include "usher/model/encode.h"
+#include "usher/model/demand_json.h"
+#include "usher/model/device_claims.h"
 #include "workload_runs.h"
 
 /* RESULT_NONE unless the Workload is deactivated.  A hold is a pause, and no end. */
@@ -135,6 +137,41 @@ identify_job(const struct workload_record *record, struct past_job *job)
     }
 }
 
+/* What each pod was granted of mapped resources, beyond what 'pods' now asks for. */
+static amount_span
+devices_beyond(const struct workload_record *record, const struct pod_demand *pods, void *owner)
+{
+    const struct resource_rules *rules = &record_config(record)->resources;
+    const struct assignment *assignment = admission_find(record->workload->admission, pods->name);
+    struct amount *items = rc_array(owner, rules->device_mappings.n, sizeof *items);
+    size_t n = 0;
+    VEC_FOR_EACH (mapping, &rules->device_mappings) {
+        const struct grant *grant =
+            assignment ? assignment_find(assignment, mapping->resource) : NULL;
+        int64_t more = !grant ? 0
+                              : grant->amount / MAX(admitted_count(assignment, pods), 1) -
+                                    amounts_get(&pods->quota, mapping->resource);
+        if (more > 0) {
+            items[n++] = (struct amount){mapping->resource, more};
+        }
+    }
+    return (amount_span){items, n};
+}
+
+/* A job's claim templates often go when it does, so its admission tells what it asked for. */
+static const struct demand *
+demand_as_run(const struct workload_record *record, void *owner)
+{
+    const struct demand *demand = rc_adopt(owner, record_demand(record, &(reclaimable_span){0}));
+    amount_span charges[MAX_POD_SETS] = {{0}};
+    for (size_t i = 0; record->workload->admission && i < demand->n; i++) {
+        if (demand->items[i].spec->claims.n) {
+            charges[i] = devices_beyond(record, &demand->items[i], owner);
+        }
+    }
+    return rc_adopt(owner, demand_add_devices(demand, charges));
+}
+
 void
 compose_description(const struct workload_record *record, void *owner, struct past_job *job)
 {
@@ -152,7 +189,7 @@ compose_description(const struct workload_record *record, void *owner, struct pa
     job->time_limit = MAX(time_limit_whole(record), 0);
     job->expected_runtime = record_expected_runtime(record);
 
-    const struct demand *demand = rc_adopt(owner, record_demand(record, &(reclaimable_span){0}));
+    const struct demand *demand = demand_as_run(record, owner);
     job->pod_sets = rc_adopt_string(owner, demand_encode(demand));
     struct request_totals totals = request_totals(demand, NULL);
     job->n_pods = MAX(totals.n_pods, 0);

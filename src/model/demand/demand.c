@@ -125,6 +125,30 @@ copy_amounts(void *owner, const amount_span *amounts)
                          amounts->n};
 }
 
+/* Returns a copy to edit through '*items', and then to intern. */
+static struct demand *
+copy_demand(const struct demand *demand, struct pod_demand **items)
+{
+    struct demand *copy = rc_new(sizeof *copy);
+    *copy = *(const struct demand *) rc_adopt(copy, rc_ref(demand));
+    copy->items = *items = rc_copy(copy, demand->items, demand->n, sizeof **items);
+    return copy;
+}
+
+const struct demand *
+demand_add_devices(const struct demand *demand, const amount_span *charges)
+{
+    struct pod_demand *items;
+    struct demand *sum = copy_demand(demand, &items);
+    for (size_t i = 0; i < sum->n; i++) {
+        if (charges[i].n) {
+            items[i].devices = rc_adopt(sum, device_charge_raise(items[i].devices, &charges[i]));
+            items[i].quota = amounts_sum(sum, &items[i].quota, &charges[i]);
+        }
+    }
+    return intern_demand(sum);
+}
+
 static const struct pod_demand *
 find_other_devices(const struct demand *admitted, const struct pod_demand *item)
 {
@@ -143,10 +167,8 @@ demand_keep_devices(const struct demand *demand, const struct demand *admitted)
     if (!differs) {
         return rc_ref(demand);
     }
-    struct demand *kept = rc_new(sizeof *kept);
-    struct pod_demand *items = rc_copy(kept, demand->items, demand->n, sizeof *items);
-    *kept = *(const struct demand *) rc_adopt(kept, rc_ref(demand));
-    kept->items = items;
+    struct pod_demand *items;
+    struct demand *kept = copy_demand(demand, &items);
     kept->error = rc_atom(kept, admitted->error);
     for (size_t i = 0; i < kept->n; i++) {
         const struct pod_demand *old = find_other_devices(admitted, &items[i]);

@@ -533,13 +533,22 @@ void
 device_charge_add(const struct pod_devices *devices, const struct quantity_map *node,
                   struct quantity_map *quota)
 {
-    VEC_FOR_EACH (amount, &devices->claimed) {
-        quantity_map_add(quota, amount->resource, amount->value * QUANTITY_ONE);
-    }
+    quantity_map_add_amounts(quota, &devices->claimed);
     VEC_FOR_EACH (need, &devices->needs) {
         if (need->extended_resource) {
             quantity_map_add(quota, need->charged_as,
                              quantity_map_get(node, need->extended_resource));
         }
     }
+}
+
+const struct pod_devices *
+device_charge_raise(const struct pod_devices *devices, const amount_span *more)
+{
+    struct pod_devices *raised = rc_new(sizeof *raised);
+    if (devices) {
+        *raised = *(const struct pod_devices *) rc_adopt(raised, rc_ref(devices));
+    }
+    raised->claimed = amounts_sum(raised, &raised->claimed, more);
+    return intern_devices(raised);
 }

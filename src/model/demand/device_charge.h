@@ -21,3 +21,7 @@ const struct pod_devices *device_charge_count_claim(const struct claim_spec *spe
 /* Adds the charge of 'devices', which were counted with the same 'node'. */
 void device_charge_add(const struct pod_devices *devices, const struct quantity_map *node,
                        struct quantity_map *quota);
+
+/* Returns a new reference to 'devices', which may be NULL, with 'more' claimed. */
+const struct pod_devices *device_charge_raise(const struct pod_devices *devices,
+                                              const amount_span *more);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "control/devices/device_watches.h"
 #include "control/podgroup/pod_groups.h"
 #include "usher/base/clock.h"
 #include "usher/jobs/known_keys.h"
@@ -46,6 +47,8 @@ list_kinds(const struct control *control)
         {records->priority_classes->of_workloads, CLUSTER_SETTING},
         {records->pod_defaults->runtime_classes, CLUSTER_SETTING},
         {records->pod_defaults->limit_ranges, NAMESPACE_SETTING},
+        {records->devices->stores[DEVICE_CLASSES], CLUSTER_SETTING},
+        {records->devices->stores[DEVICE_TEMPLATES], NAMESPACE_SETTING},
         {cache->local_queues, NAMESPACE_SETTING},
         {cache->workloads, JOB_KIND},
         {pods_are_queued(control->runtime.config) ? cache->pods : NULL, JOB_KIND},

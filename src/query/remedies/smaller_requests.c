@@ -1,5 +1,6 @@
 /* Remedies that ask for fewer pods or smaller requests, or that make the requests valid. */
 #include "remedies.h"
+#include "usher/model/device_claims.h"
 #include "usher/sched/inventory.h"
 
 #define SCALE_STEPS 32
@@ -131,7 +132,7 @@ fix_pod_set(struct remedy *remedy, size_t set, const struct pod_demand *pods)
         remedy_draft_pod_spec(remedy, set)->runtime_class = NULL;
         drop_field(remedy, set, "RuntimeClass", "runtimeClassName");
     }
-    if (spec->claims.n) {
+    if (spec->claims.n && pods->devices && pods->devices->escapes_charge) {
         remedy_draft_pod_spec(remedy, set)->claims.n = 0;
         drop_field(remedy, set, "ResourceClaims", "resourceClaims");
     }

@@ -8,6 +8,7 @@
 #include "query/common/unknown_names.h"
 #include "query/remedies/remedies.h"
 #include "renderers.h"
+#include "usher/model/device_claims.h"
 #include "usher/sched/inventory.h"
 
 #define MAX_DOMAINS 100
@@ -166,6 +167,9 @@ add_pod_sets(struct view *view, const struct workload_record *record)
         cJSON *requests = json_add_object(set, "requests");
         VEC_FOR_EACH (amount, &pods->quota) {
             view_add_amount(requests, amount->resource, amount->resource, amount->value);
+        }
+        if (pods->devices && !pods->devices->error) {
+            json_add_string(set, "deviceNote", pods->devices->note);
         }
         add_topology(set, pods->topology);
         if (admission && admission_find(admission, pods->name)) {

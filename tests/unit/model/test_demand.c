@@ -1,5 +1,5 @@
 #include "sample.h"
-#include "usher/model/encode.h"
+#include "usher/model/demand_json.h"
 
 #define ASKS(resources) "{resources: {requests: {" resources "}}}"
 #define SIZED(request, limit)                                                                      \
