@@ -26,6 +26,7 @@ from tests.cluster.kinds import (
     Topology,
     Workload,
 )
+from tests.cluster.nodes import timestamp
 from tests.cluster.usher import ROOT, Usher, merged
 from tests.cluster.wait import wait_for, wait_for_value
 
@@ -229,6 +230,50 @@ def test_every_kind_queues_starts_is_evicted_outlives_a_restart_and_finishes(
     wait_for_value(lambda: bare.usage(queue).get("cpu"), BY_EXAMPLE["raycluster"].cpus)
     api.delete(play.jobs["raycluster"])
     wait_for_value(lambda: bare.usage(queue), {})
+
+
+def test_every_kind_takes_a_checks_updates_and_loses_them_when_it_is_evicted(bare):
+    api, consume = bare.api, "autoscaling.x-k8s.io/consume-provisioning-request"
+    check = api.create(AdmissionCheck(bare.name, spec={"controllerName": NOBODY}))
+    api.patch(check, {"status": conditions(Active=True)}, "status")
+    strategy = {"admissionChecks": [{"name": bare.name}]}
+    bare.queue({"cpu": 999, "memory": "999Gi"}, admissionChecksStrategy=strategy)
+    jobs = {name: api.create(example(bare, name)) for name in BY_EXAMPLE}
+
+    def say(state):
+        for job in jobs.values():
+            workload = bare.workload(job["metadata"]["name"])
+            bare.expect_verdict(workload, "QuotaReserved", "True", "QuotaReserved")
+            update = {"annotations": {consume: "request"}, "nodeSelector": {"booking": "b"}}
+            updates = [update | {"name": each["name"]} for each in workload["spec"]["podSets"]]
+            entry = {"name": bare.name, "state": state, "message": "", "podSetUpdates": updates}
+            entry |= {"lastTransitionTime": timestamp(), "requeueAfterSeconds": 3600}
+            api.patch(
+                Workload(workload["metadata"]["name"], bare.name),
+                {"status": {"admissionChecks": [entry]}},
+                "status",
+            )
+
+    def report(phase):
+        for name, job in jobs.items():
+            if status := getattr(BY_EXAMPLE[name], phase):
+                api.patch(job, {"status": status}, "status")
+
+    def marks():
+        specs = {name: api.get(job)["spec"] for name, job in jobs.items()}
+        return {
+            name: [len(list(find_all(spec, key))) for key in (consume, "booking")]
+            for name, spec in specs.items()
+        }
+
+    say("Ready")
+    wait_for_value(marks, {name: [len(each.pod_sets)] * 2 for name, each in BY_EXAMPLE.items()})
+    report("running")
+    say("Retry")
+    for name, job in jobs.items():
+        wait_for_value(lambda n=name, j=job: dig(api.get(j)["spec"], BY_EXAMPLE[n].suspend), True)
+    report("stopped")
+    wait_for_value(marks, {name: [0, 0] for name in BY_EXAMPLE})
 
 
 def test_a_child_that_is_created_running_while_its_owner_waits_is_suspended(bare):

@@ -6,7 +6,6 @@ import pytest
 
 from tests.cluster.kinds import (
     AdmissionCheck,
-    JobSet,
     Pod,
     PodTemplate,
     ProvisioningRequest,
@@ -118,13 +117,10 @@ def test_a_job_runs_on_its_request_loses_it_and_gets_another(team):
     wait_for_value(lambda: names(team, ProvisioningRequest) + names(team, PodTemplate), [])
 
 
-def test_every_merged_pod_set_of_a_jobset_gets_the_updates(team):
+def test_every_merged_pod_set_of_a_jobset_gets_the_updates(framework_team):
+    team = framework_team
     provisioned_queue(team, podSetMergePolicy="IdenticalPodTemplates", podSetUpdates=FROM_DETAIL)
-    jobs = [{"name": name, "template": {"spec": {"template": {"spec": POD_SPEC}}}} for name in "ab"]
-    metadata = {"labels": {QUEUE: "main"}}
-    jobset = team.api.create(
-        JobSet("set", team.name, metadata=metadata, spec={"replicatedJobs": jobs})
-    )
+    jobset = team.submit_set("set", team.replicated("a"), team.replicated("b"))
     request = request_for(team, team.workload("set"))
     assert [each["count"] for each in request["spec"]["podSets"]] == [2]
     answer(team, request, "Provisioned")
@@ -133,15 +129,21 @@ def test_every_merged_pod_set_of_a_jobset_gets_the_updates(team):
     team.expect_gone(request)
 
 
-def test_the_pods_of_a_group_get_the_updates(team):
-    provisioned_queue(team, podSetUpdates=FROM_DETAIL)
-    metadata = {"labels": {QUEUE: "main", K + "pod-group-name": "group"}}
-    metadata["annotations"] = {K + "pod-group-total-count": "2"}
-    for name in "ab":
-        team.api.create(Pod(name, team.name, metadata=metadata, spec=POD_SPEC))
-    request = request_for(team, Workload("group", team.name))
+@pytest.mark.parametrize("count", [1, 2], ids=["pod", "group"])
+def test_plain_pods_outlast_a_failed_attempt_and_get_the_updates(team, count):
+    provisioned_queue(team, podSetUpdates=FROM_DETAIL, retryStrategy={"backoffBaseSeconds": 0})
+    metadata = {"labels": {QUEUE: "main"}, "annotations": {f"provreq.{K}a": "own"}}
+    if count > 1:
+        metadata["labels"][K + "pod-group-name"] = "group"
+        metadata["annotations"][K + "pod-group-total-count"] = str(count)
+    for i in range(count):
+        team.api.create(Pod(f"p{i}", team.name, metadata=metadata, spec=POD_SPEC))
+    (workload,) = wait_for(lambda: team.api.items(Workload, team.name), "the Workload")
+    answer(team, request_for(team, workload), "Failed")
+    request = request_for(team, workload, 2)
+    assert request["spec"]["parameters"] == {"a": "own"}
     answer(team, request, "Provisioned")
-    expect_updated(running_pods(team, 2), request)
+    expect_updated(running_pods(team, count), request)
 
 
 def test_a_refused_template_is_reported_and_long_names_are_cut(team):

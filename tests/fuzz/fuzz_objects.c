@@ -1,4 +1,5 @@
 /* Decoding and validation of every kind, with the selectors, claims and annotations in them. */
+#include "control/provisioning/request_source.h"
 #include "fuzz.h"
 #include "usher/jobs/catalog.h"
 #include "usher/jobs/job_patch.h"
@@ -41,6 +42,10 @@ read_plain_kinds(const cJSON *json, const cJSON *old)
         namespace_decode(json),
         limit_range_decode(json),
         runtime_class_decode(json),
+        provisioning_config_decode(json),
+        provisioning_request_decode(json),
+        provisioning_template_decode(json),
+        request_source_decode(json),
     };
     struct pod pod;
     pod_init(&pod, json, fuzz_config());

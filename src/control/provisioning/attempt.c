@@ -219,6 +219,8 @@ attempt_find(const struct provisioning *provisioning, const struct workload *wor
     const struct owned_objects *owned = owned_objects_find(provisioning, &workload->meta);
     if (owned) {
         find_request(attempt, owned);
+        bool concerns_check = !owned->error_check || owned->error_check == state->name;
+        attempt->error = concerns_check ? owned->error : NULL;
     }
     attempt->needs_source =
         state->verdict == CHECK_PENDING || (attempt->request && !has_parameters(attempt));

@@ -24,6 +24,8 @@ struct attempt {
     /* The current request, or NULL.  While the source is missing, it may yet prove outdated. */
     const struct provisioning_request *request;
 
+    atom_t error; /* Why the attempt's objects cannot be written, or NULL. */
+
     bool needs_source;
     const struct request_source *source;  /* NULL if it is not needed, or has not been read. */
     struct merged_set sets[MAX_POD_SETS]; /* Only with 'source'. */

@@ -42,12 +42,13 @@ static void
 answer_timed_out(struct status_edit *edit, const struct attempt *attempt,
                  const struct provisioning_view *view)
 {
-    char *cause =
-        xasprintf("%s within the time limit of %s%s%s",
-                  attempt->state->verdict == CHECK_READY ? "the provisioned nodes did not come"
-                                                         : "the request was not provisioned",
-                  usec_format_duration(attempt->config->timeout).text,
-                  view->message ? "; the provider last said: " : "", str_or(view->message, ""));
+    const char *what = attempt->state->verdict == CHECK_READY ? "the provisioned nodes did not come"
+                       : attempt->request                     ? "the request was not provisioned"
+                                                              : "the request could not be made";
+    const char *detail = str_or(attempt->error, view->message);
+    char *cause = xasprintf("%s within the time limit of %s%s%s", what,
+                            usec_format_duration(attempt->config->timeout).text,
+                            detail ? "; the last message was: " : "", str_or(detail, ""));
     answer_failed(edit, attempt, "failure", cause);
     free(cause);
 }
@@ -110,16 +111,6 @@ answer_provisioned(struct status_edit *edit, const struct attempt *attempt, cons
     }
 }
 
-/* Why the attempt's objects cannot be written, or NULL. */
-static const char *
-write_error(const struct status_edit *edit, const struct check_state *state)
-{
-    const struct owned_objects *owned =
-        owned_objects_find(edit->record->records->provisioning, &edit->workload->meta);
-    return owned && (!owned->error_check || owned->error_check == state->name) ? owned->error
-                                                                               : NULL;
-}
-
 static void
 answer_attempt(struct status_edit *edit, const struct attempt *attempt)
 {
@@ -154,11 +145,11 @@ answer_attempt(struct status_edit *edit, const struct attempt *attempt)
         break;
     case PROVISIONING_REQUESTED:
     case PROVISIONING_ACCEPTED:
-        answer_pending(edit, state, str_or(write_error(edit, state), view.message));
+        answer_pending(edit, state, str_or(attempt->error, view.message));
         break;
     case PROVISIONING_NOT_REQUESTED:
-        if (write_error(edit, state)) {
-            answer_pending(edit, state, write_error(edit, state));
+        if (attempt->error) {
+            answer_pending(edit, state, attempt->error);
         }
         break;
     }
@@ -189,7 +180,7 @@ provisioning_answer(struct status_edit *edit, const struct admission_check *chec
         answer_pending(edit, state, NOT_ACTIVE);
     } else if (!attempt_awaits_source(&attempt)) {
         answer_attempt(edit, &attempt);
-    } else if (state->verdict == CHECK_PENDING && write_error(edit, state)) {
-        answer_pending(edit, state, write_error(edit, state));
+    } else if (state->verdict == CHECK_PENDING && attempt.error) {
+        answer_pending(edit, state, attempt.error);
     }
 }

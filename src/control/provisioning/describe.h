@@ -1,6 +1,7 @@
 /* describe.h: how far the request of a provisioning check has come, for views.
  *
- * The answer comes from the cache, so every replica gives the same. */
+ * The answer comes from the cache, so every replica gives the same, but for
+ * the deadline of a request that cannot be made, which only the leader knows. */
 #pragma once
 
 #include "progress.h"

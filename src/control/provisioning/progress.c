@@ -61,6 +61,11 @@ find_deadline(const struct attempt *attempt, const struct admission *admission,
     if (view->state == PROVISIONING_REQUESTED || view->state == PROVISIONING_ACCEPTED) {
         return view->created + timeout;
     }
+    if (view->state == PROVISIONING_NOT_REQUESTED) {
+        const struct condition *reserved =
+            condition_if_true(&workload->conditions, WORKLOAD_QUOTA_RESERVED);
+        return attempt->error && reserved ? reserved->since + timeout : 0;
+    }
     usec_t waiting = awaits_nodes_since(workload, admission);
     if (!waiting || (attempt->request && view->state != PROVISIONING_PROVISIONED)) {
         return 0;
