@@ -1,10 +1,12 @@
 #include "never_fits.h"
 
+#include "control/devices/device_watches.h"
 #include "control/reconcile/sync_quota_objects.h"
 #include "control/workload/pod_defaults.h"
 #include "control/workload/time_limit.h"
 #include "usher/base/clock.h"
 #include "usher/forecast/feasibility.h"
+#include "usher/sched/devices.h"
 #include "usher/sched/policy.h"
 
 #define NEVER_STARTS "the job can never start as it is: "
@@ -39,6 +41,13 @@ on_policy(void *aux, const struct store_change *change)
     struct never_fits *fits = aux;
     const struct policy *policy = (const struct policy *) change->meta;
     feasibility_set_policy(fits->feasibility, policy->kind, policy->meta.name, change->new);
+}
+
+static void
+on_device_class(void *aux, const struct store_change *change)
+{
+    struct never_fits *fits = aux;
+    sched_set_device_class(feasibility_sched(fits->feasibility), change->meta->name, change->new);
 }
 
 static bool
@@ -99,6 +108,9 @@ never_fits_create(const struct policy_watches *policies)
 
     sync_quota_objects_subscribe(records->cache, on_quota_object, fits);
     store_subscribe(records->cache->nodes, on_node, fits);
+    if (records->devices->stores[DEVICE_CLASSES]) {
+        store_subscribe(records->devices->stores[DEVICE_CLASSES], on_device_class, fits);
+    }
 
     /* A Budget has a warning of its own. */
     store_subscribe(policies->stores[POLICY_QUEUE_POLICY], on_policy, fits);
@@ -182,20 +194,34 @@ smallest_demand(const struct workload_record *record, bool *is_partial)
     return record_demand(record, &(reclaimable_span){&optional, *is_partial});
 }
 
+/* Whether the job lacks only a template, a class or published devices, which may come any time. */
+static bool
+awaits_devices(const struct demand *demand)
+{
+    VEC_FOR_EACH (pods, demand) {
+        if (pods->devices && pods->devices->escapes_charge) {
+            return false;
+        }
+    }
+    return demand->error && demand->error == demand_device_error(demand);
+}
+
+/* A driver may withdraw its slices while it restarts, so the nodes' devices are not counted. */
 static bool
 try_alone(struct never_fits *fits, const struct workload_record *record, struct buf *message)
 {
     bool is_partial;
+    const struct demand *demand = smallest_demand(record, &is_partial);
     struct sched_workload workload = {
         .namespace = record->namespace,
         .name = record->namespace,
         .local_queue = record_queue_name(record),
         .user = record_known_user(record),
-        .demand = smallest_demand(record, &is_partial),
+        .demand = demand_assume_devices(demand),
     };
     struct wait_reason reason = {0};
     feasibility_try(fits->feasibility, &workload, clock_wall(), &reason);
-    bool never = reason.n &&
+    bool never = reason.n && !awaits_devices(demand) &&
                  !has_cause(&reason, WAIT_NO_LOCAL_QUEUE, WAIT_CLUSTER_QUEUE_INACTIVE) &&
                  !needs_more_nodes(&reason, workload.demand);
     if (never && workload.demand->error) {
@@ -209,6 +235,7 @@ try_alone(struct never_fits *fits, const struct workload_record *record, struct 
     }
     wait_reason_destroy(&reason);
     rc_unref(workload.demand);
+    rc_unref(demand);
     return never;
 }
 

@@ -39,7 +39,8 @@ sched_copy_without_workloads(struct sched *sched, const struct sched_listener *l
     copy->now = sched->now;
     copy->testing = sched->testing;
     history_copy(copy, sched);
-    size_t n_nodes = topo_copy_nodes(copy->topo, sched->topo);
+    size_t n_objects = topo_copy_nodes(copy->topo, sched->topo);
+    n_objects += topo_copy_devices(copy->topo, sched->topo);
     TABLE_FOR_EACH (const struct topology, topology, &sched->topologies) {
         sched_set_topology(copy, topology->meta.name, topology);
     }
@@ -60,6 +61,6 @@ sched_copy_without_workloads(struct sched *sched, const struct sched_listener *l
     recent_use_copy(copy, sched);
     copy->next_sample = MIN(copy->next_sample, sched->next_sample);
     copy->work =
-        OBJECT_WORK * (n_nodes + table_count(&copy->queues) + table_count(&copy->local_queues));
+        OBJECT_WORK * (n_objects + table_count(&copy->queues) + table_count(&copy->local_queues));
     return copy;
 }

@@ -48,6 +48,7 @@ feasibility_create(struct sched *original, usec_t now)
     feasibility->owner = rc_new(0);
 
     struct sched *sched = feasibility_sched(feasibility);
+    topo_release_devices(sched->topo);
     policy_vec policies = {0};
     sched_list_policies(original, POLICY_BUDGET, &policies);
     sched_list_policies(original, POLICY_RESERVATION, &policies);

@@ -1,5 +1,7 @@
 #include "usher/model/node_capacity.h"
 
+#include "usher/model/device_objects.h"
+
 bool
 node_serves_flavor(const struct node *node, const struct flavor *flavor)
 {
@@ -16,20 +18,41 @@ node_capacity_add(struct node_capacity *capacity, const struct flavor *flavor,
     }
     capacity->n_nodes++;
     VEC_FOR_EACH (amount, &node->allocatable) {
-        struct amount *total = VEC_FIND(&capacity->amounts, resource, amount->resource);
+        struct node_total *total = VEC_FIND(&capacity->amounts, resource, amount->resource);
         if (total) {
             total->value = amount_add(total->value, amount->value);
+            total->n_nodes += amount->value > 0;
         } else {
-            VEC_PUSH(&capacity->amounts, *amount);
+            VEC_PUSH(&capacity->amounts,
+                     (struct node_total){amount->resource, amount->value, amount->value > 0});
         }
     }
+}
+
+static bool
+counts_devices(const struct node_capacity *capacity, const struct resource_rules *rules,
+               atom_t resource)
+{
+    if (rules->extended_devices && capacity->device_classes) {
+        TABLE_FOR_EACH (const struct device_class, class, capacity->device_classes) {
+            if (class->extended_resource == resource) {
+                return true;
+            }
+        }
+    }
+    return VEC_FIND(&rules->device_mappings, resource, resource) ||
+           str_has_prefix(resource, IMPLICIT_RESOURCE_PREFIX);
 }
 
 int64_t
 node_capacity_get(const struct node_capacity *capacity, const struct resource_rules *rules,
                   atom_t resource)
 {
-    const struct amount *total = VEC_FIND(&capacity->amounts, resource, resource);
+    const struct node_total *total = VEC_FIND(&capacity->amounts, resource, resource);
+    if ((total ? total->n_nodes : 0) < capacity->n_nodes &&
+        counts_devices(capacity, rules, resource)) {
+        return -1;
+    }
     if (total || !capacity->n_nodes) {
         return total ? total->value : 0;
     }

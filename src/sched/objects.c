@@ -150,6 +150,15 @@ sched_set_slice(struct sched *sched, atom_t name, const struct resource_slice *s
 }
 
 void
+sched_set_device_class(struct sched *sched, atom_t name, const struct device_class *class)
+{
+    const struct device_class *old = topo_device_class(sched->topo, name);
+    sched->stale |=
+        (old ? old->extended_resource : NULL) != (class ? class->extended_resource : NULL);
+    topo_set_device_class(sched->topo, name, class);
+}
+
+void
 sched_count_hold(struct sched *sched, const struct device_hold *hold, int delta)
 {
     topo_count_hold(sched->topo, hold, delta);

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.cluster.devices import pod_claims
 from tests.cluster.kinds import (
     Cohort,
     Deployment,
@@ -11,12 +12,15 @@ from tests.cluster.kinds import (
     LimitRange,
     LocalQueue,
     Node,
+    ResourceFlavor,
     StatefulSet,
+    Topology,
     Workload,
 )
 from tests.cluster.usher import merged
-from tests.cluster.wait import wait_for
+from tests.cluster.wait import wait_for, wait_for_value
 
+from .device_mappings import GPUS
 from .every_kind import AnyKindTeam, kinds
 from .sandboxes import LEASE
 from .serving import ServingTeam
@@ -316,3 +320,20 @@ def test_a_long_list_of_warnings_says_how_many_more_there_are(team, warnings):
     )
     assert (len(lines), lines[-1]) == (9, "and at least 13 more")
     assert lines[0].startswith(NEVER)
+
+
+@pytest.mark.dra
+def test_no_job_is_warned_of_for_devices_that_may_still_come(team, devices, warnings):
+    labels = {"example.com/team": team.name}
+    devices.node("a", 0, labels=labels)
+    topology = Topology(team.unique("hosts"), spec={"levels": [{"nodeLabel": HOST}]})
+    name = team.create(topology)["metadata"]["name"]
+    flavor = team.flavor(nodeLabels=labels, topologyName=name)
+    team.api.patch(ResourceFlavor(flavor), annotated({}, {"usher/quota-from-nodes": "true"}))
+    team.queue(resourceGroups=[group({flavor: {"cpu": 9, GPUS: 2}})])
+    claims, too_many = devices.template("one", 1), devices.template("three", 3)
+    refusal = "(3) > maximum capacity (2)"
+    wait_for(lambda: refusal in "".join(warnings(team.manifest("job", pod=too_many))), refusal)
+    assert warnings(team.manifest("job", pod=claims)) == []
+    wait_for_value(lambda: warnings(team.manifest("job", {devices.extended: 1})), [])
+    assert warnings(team.manifest("job", pod=pod_claims("absent"))) == []

@@ -77,11 +77,11 @@ class TrainingTeam(Team):
         labels = {"example.com/pool": self.unique(pool)}
         return self.flavor(name, topologyName=self.unique(name), nodeLabels=labels, **spec)
 
-    def host(self, path, gpus, labels=None, pool="pool", **options):
+    def host(self, path, gpus, labels=None, pool="pool", capacity=None, **options):
         """Adds a node at `path`, like "b1/r1/n1"."""
         block, rack, name = path.split("/")
         labels = {"example.com/pool": self.unique(pool), BLOCK: block, RACK: rack} | (labels or {})
-        self.node(name, capacity={GPU: str(gpus)}, labels=labels, **options)
+        self.node(name, capacity={GPU: str(gpus)} | (capacity or {}), labels=labels, **options)
 
     def racks(self, hosts, levels=(BLOCK, RACK, HOST), **spec):
         """Adds nodes from {path: GPUs}, and a queue with ample quota over them."""

@@ -22,18 +22,26 @@ struct device_choice {
     toleration_span tolerations;
 };
 
+/* What a claim's constraints ask of the requests that they tie together, directly or not. */
+struct device_constraint {
+    atom_span attributes; /* Each matchAttribute. */
+    size_t first_request;
+    bool partial; /* Some attribute need not match across all of these requests. */
+    bool unknown; /* There is a constraint of another sort. */
+};
+
 struct device_request {
     atom_t name;
     SPAN(struct device_choice) choices;
-    bool first_available; /* Otherwise 'exactly' is the one choice. */
+    const struct device_constraint *constraint; /* Or NULL. */
+    bool first_available;                       /* Otherwise 'exactly' is the one choice. */
     bool admin_access;
 };
 
 /* The spec of a ResourceClaim, or of a template's claims.  Interned. */
 struct claim_spec {
     SPAN(struct device_request) requests;
-    atom_span match_attributes; /* Of its constraints. */
-    atom_t error;               /* "<path below the spec>: <cause>". */
+    atom_t error; /* "<path below the spec>: <cause>". */
 };
 
 struct claim_template {
@@ -51,6 +59,7 @@ struct device_option {
     atom_t class_name;
     int64_t count; /* Or ALL_DEVICES. */
     toleration_span tolerations;
+    quantity_span capacity;
 };
 
 /* kube-scheduler serves a need by the first of its options that the node can. */
@@ -58,8 +67,18 @@ struct device_need {
     SPAN(struct device_option) options; /* Without those whose class does not exist. */
     atom_t extended_resource; /* Or NULL.  A node that lists it as allocatable needs no device. */
     atom_t charged_as;        /* The resource that 'extended_resource' is charged under. */
-    bool constrained;         /* Its claim has constraints. */
+    atom_t class_name;        /* Of its first choice, for messages. */
+
+    /* Or NULL.  A pod's needs are tied if both of these are the same. */
+    const struct device_constraint *constraint;
+    size_t tie; /* The index of the first need that is tied to this one. */
 };
+
+static inline bool
+device_needs_are_tied(const struct device_need *a, const struct device_need *b)
+{
+    return a->constraint && a->constraint == b->constraint && a->tie == b->tie;
+}
 
 /* The devices that one pod takes of its node, and their charge.  Interned. */
 struct pod_devices {
@@ -85,3 +104,7 @@ const struct demand *demand_keep_devices(const struct demand *demand,
 /* Returns a new reference to 'demand', with each pod of the pod set at index i charged for more
  * devices by 'charges[i]'. */
 const struct demand *demand_add_devices(const struct demand *demand, const amount_span *charges);
+
+/* Returns a new reference to 'demand' as if every node had the devices for any number of its pods.
+ * Its quota is the same. */
+const struct demand *demand_assume_devices(const struct demand *demand);

@@ -62,6 +62,11 @@ bool slice_device_allows_multiple(const struct resource_slice *slice, size_t i);
 bool slice_device_capacity(const struct resource_slice *slice, size_t i, const char *name,
                            const quantity_t *request, quantity_t *given) MUST_USE;
 
+/* Stores for each device a hash of the type and value of its attribute 'name', or 0 if it has
+ * none. */
+void slice_hash_attribute(const struct resource_slice *slice, const char *name,
+                          uint64_t hashes[MAX_SLICE_DEVICES]);
+
 struct slice_match {
     device_bits certain;
     device_bits possible; /* Those, and the devices for which the filter's value is unknown. */

@@ -9,6 +9,9 @@
 /* Adds or replaces a slice that kube-scheduler can allocate from, or with NULL removes it. */
 void sched_set_slice(struct sched *sched, atom_t name, const struct resource_slice *slice);
 
+/* Likewise for a DeviceClass.  Only inventories and usher/quota-from-nodes depend on these. */
+void sched_set_device_class(struct sched *sched, atom_t name, const struct device_class *class);
+
 struct device_id {
     atom_t driver, pool, name;
 };

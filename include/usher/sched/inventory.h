@@ -73,7 +73,8 @@ struct inventory_stock {
     int64_t capacity, free;
 };
 
-/* 'stocks' counts only the nodes that are ready and not cordoned. */
+/* 'stocks' counts only the nodes that are ready and not cordoned.  It has each resource that counts
+ * devices too, without the devices that nodes share. */
 struct inventory_domain {
     atom_span path; /* Its value at each level, widest first. */
     size_t n_nodes, n_unavailable;

@@ -104,6 +104,7 @@ on_class(void *aux, const struct store_change *change)
     struct device_watches *watches = aux;
     const struct device_class *old = change->old, *new = change->new;
     device_objects_set_class(&watches->objects, change->meta->name, new);
+    sched_set_device_class(watches->records->sched, change->meta->name, new);
     if (!old || !new || old->filter != new->filter || old->meta.error != new->meta.error ||
         old->extended_resource != new->extended_resource) {
         records_enqueue_if(watches->records, may_use_classes, new ? new->extended_resource : NULL);

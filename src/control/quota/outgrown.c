@@ -73,9 +73,20 @@ devices_have_grown(const struct workload_record *record, const struct demand *de
 }
 
 static bool
+is_more_constrained(const struct device_need *need, const struct device_need *booked)
+{
+    const struct device_constraint *now = need->constraint, *old = booked->constraint;
+    bool more = now && (!old || now->unknown || need->tie != booked->tie);
+    for (size_t i = 0; now && !more && i < now->attributes.n; i++) {
+        more = !ATOMS_CONTAIN(&old->attributes, now->attributes.items[i]);
+    }
+    return more;
+}
+
+static bool
 is_within(const struct device_need *need, const struct device_need *booked)
 {
-    bool within = need->options.n == booked->options.n && need->constrained <= booked->constrained;
+    bool within = need->options.n == booked->options.n && !is_more_constrained(need, booked);
     for (size_t i = 0; within && i < need->options.n; i++) {
         /* Unsigned, so that ALL_DEVICES is the largest count. */
         const struct device_option *a = &need->options.items[i], *b = &booked->options.items[i];

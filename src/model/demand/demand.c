@@ -158,6 +158,28 @@ find_other_devices(const struct demand *admitted, const struct pod_demand *item)
 }
 
 const struct demand *
+demand_assume_devices(const struct demand *demand)
+{
+    struct pod_demand *items;
+    struct demand *copy = copy_demand(demand, &items);
+    for (size_t i = 0; i < copy->n; i++) {
+        struct pod_demand *pods = &items[i];
+        if (pods->devices) {
+            struct amount *amounts = rc_array(copy, pods->node.n, sizeof *amounts);
+            size_t n = 0;
+            VEC_FOR_EACH (amount, &pods->node) {
+                if (!VEC_FIND(&pods->devices->needs, extended_resource, amount->resource)) {
+                    amounts[n++] = *amount;
+                }
+            }
+            pods->node = (amount_span){amounts, n};
+            pods->devices = NULL;
+        }
+    }
+    return intern_demand(copy);
+}
+
+const struct demand *
 demand_keep_devices(const struct demand *demand, const struct demand *admitted)
 {
     bool differs = false;

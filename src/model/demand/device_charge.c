@@ -222,7 +222,12 @@ charge_request(struct charger *charger, struct device_supply *shared, struct qua
     const struct device_request *request = charger->request;
     struct device_option *options = rc_array(charger->devices, request->choices.n, sizeof *options);
     struct device_need need = {{options, 0},
-                               .constrained = charger->claim_spec->match_attributes.n != 0};
+                               .class_name = request->choices.items->class_name,
+                               .constraint = request->constraint};
+    if (need.constraint) {
+        size_t index = (size_t) (request - charger->claim_spec->requests.items);
+        need.tie = charger->needs.n - index + need.constraint->first_request;
+    }
     struct quantity_map most;
     quantity_map_init(&most);
     atom_t shortage = NULL;
@@ -238,8 +243,8 @@ charge_request(struct charger *charger, struct device_supply *shared, struct qua
                              device_filter_create(class->filter, &choice->selectors, NULL))
                   : NULL;
         if (class) {
-            options[need.options.n++] = (struct device_option){filter, choice->class_name,
-                                                               choice->count, choice->tolerations};
+            options[need.options.n++] = (struct device_option){
+                filter, choice->class_name, choice->count, choice->tolerations, choice->capacity};
         }
         struct device_supply alone = new_supply(charger, least_count(choice));
         struct choice_charge charge;
@@ -378,6 +383,7 @@ need_extended(struct charger *charger, const struct quantity_entry *asked, const
     struct device_need need = {
         .extended_resource = rc_atom(devices, asked->resource),
         .charged_as = rc_atom(devices, mapping ? mapping->resource : asked->resource),
+        .class_name = rc_atom(devices, class_name),
     };
     const struct device_class *class =
         table_find(&charger->objects->classes, NULL, atom_find(class_name));
@@ -433,13 +439,16 @@ intern_devices(struct pod_devices *devices)
     VEC_FOR_EACH (need, &devices->needs) {
         intern_key_pointer(&key, need->extended_resource);
         intern_key_pointer(&key, need->charged_as);
-        intern_key_number(&key, need->constrained);
+        intern_key_pointer(&key, need->class_name);
+        intern_key_pointer(&key, need->constraint);
+        intern_key_number(&key, need->tie);
         intern_key_number(&key, need->options.n);
         VEC_FOR_EACH (option, &need->options) {
             intern_key_pointer(&key, option->filter);
             intern_key_pointer(&key, option->class_name);
             intern_key_number(&key, (uint64_t) option->count);
             intern_key_tolerations(&key, &option->tolerations);
+            intern_key_quantities(&key, &option->capacity);
         }
     }
     return intern_object(devices, &key);

@@ -83,12 +83,96 @@ decode_request(struct claim_spec *spec, const cJSON *json, struct device_request
     }
 }
 
+/* Whether a constraint applies to 'request', or with 'whole' false to one of its subrequests. */
+static bool
+applies_to(const cJSON *constraint, const struct device_request *request, bool whole)
+{
+    const cJSON *names = decode_array(constraint, "requests");
+    size_t length = strlen(str_or(request->name, ""));
+    JSON_FOR_EACH (item, names) {
+        const char *name = str_or(json_string(item, ""), "");
+        if (!strncmp(name, str_or(request->name, ""), length) &&
+            (!name[length] || (!whole && name[length] == '/'))) {
+            return true;
+        }
+    }
+    return !json_first(names);
+}
+
+/* Gives each request the lowest index among the requests that constraints tie it to, or 'n'. */
+static void
+find_ties(const cJSON *constraints, const struct device_request *requests, size_t n, size_t *ties)
+{
+    for (size_t i = 0; i < n; i++) {
+        ties[i] = n;
+    }
+    JSON_FOR_EACH (constraint, constraints) {
+        size_t joined = n;
+        for (size_t i = 0; i < n; i++) {
+            if (applies_to(constraint, &requests[i], false)) {
+                size_t own = ties[i] = MIN(ties[i], i), other = joined == n ? own : joined;
+                joined = MIN(own, other);
+                for (size_t j = 0; j < n; j++) {
+                    ties[j] = ties[j] == own || ties[j] == other ? joined : ties[j];
+                }
+            }
+        }
+    }
+}
+
+static const struct device_constraint *
+decode_constraint(struct claim_spec *spec, const cJSON *constraints, const size_t *ties,
+                  size_t first)
+{
+    struct device_constraint *result = rc_array(spec, 1, sizeof *result);
+    atom_t *attributes = rc_array(spec, json_count(constraints), sizeof *attributes);
+    *result = (struct device_constraint){{attributes, 0}, .first_request = first};
+    JSON_FOR_EACH (constraint, constraints) {
+        bool some = false, all = true;
+        for (size_t i = first; i < spec->requests.n; i++) {
+            if (ties[i] == first) {
+                some = some || applies_to(constraint, &spec->requests.items[i], false);
+                all = all && applies_to(constraint, &spec->requests.items[i], true);
+            }
+        }
+        atom_t attribute = decode_atom(spec, constraint, "matchAttribute");
+        if (some && attribute) {
+            attributes[result->attributes.n++] = attribute;
+        }
+        result->partial = result->partial || (some && !all);
+        result->unknown = result->unknown || (some && !attribute);
+    }
+    return result;
+}
+
+static void
+decode_constraints(struct claim_spec *spec, const cJSON *constraints,
+                   struct device_request *requests)
+{
+    size_t n = spec->requests.n, *ties = xcalloc(n + 1, sizeof *ties);
+    find_ties(constraints, requests, n, ties);
+    for (size_t i = 0; i < n; i++) {
+        if (ties[i] < n) {
+            requests[i].constraint = ties[i] == i ? decode_constraint(spec, constraints, ties, i)
+                                                  : requests[ties[i]].constraint;
+        }
+    }
+    free(ties);
+}
+
 static void
 key_request(struct buf *key, const struct device_request *request)
 {
     intern_key_pointer(key, request->name);
     intern_key_number(key, request->first_available);
     intern_key_number(key, request->admin_access);
+    const struct device_constraint *constraint = request->constraint;
+    intern_key_number(key, constraint ? constraint->first_request + 1 : 0);
+    if (constraint) {
+        intern_key_atoms(key, &constraint->attributes);
+        intern_key_number(key, constraint->partial);
+        intern_key_number(key, constraint->unknown);
+    }
     intern_key_number(key, request->choices.n);
     VEC_FOR_EACH (choice, &request->choices) {
         intern_key_pointer(key, choice->name);
@@ -111,12 +195,10 @@ claim_spec_decode(const cJSON *json)
         decode_request(spec, request, &requests[spec->requests.n]);
         spec->requests.n++;
     }
-    decode_atoms(spec, json_get(json, "devices.constraints"), "matchAttribute",
-                 &spec->match_attributes);
+    decode_constraints(spec, decode_array(json, "devices.constraints"), requests);
 
     struct buf key = intern_key("claim_spec");
     intern_key_pointer(&key, spec->error);
-    intern_key_atoms(&key, &spec->match_attributes);
     VEC_FOR_EACH (request, &spec->requests) {
         key_request(&key, request);
     }

@@ -100,10 +100,8 @@ short_name(const struct resource_slice *slice, const char *name)
                                                                                 : name;
 }
 
-/* Stores the capacity that the device publishes as 'name', or returns false. */
-static bool
-find_capacity(const struct resource_slice *slice, size_t i, const char *name,
-              struct device_property *capacity)
+static struct column_reader
+read_property(const struct resource_slice *slice, const char *name)
 {
     struct column_reader reader = {0};
     name = short_name(slice, name);
@@ -112,6 +110,33 @@ find_capacity(const struct resource_slice *slice, size_t i, const char *name,
             column_reader_add(&reader, &slice->devices->columns[c]);
         }
     }
+    return reader;
+}
+
+void
+slice_hash_attribute(const struct resource_slice *slice, const char *name,
+                     uint64_t hashes[MAX_SLICE_DEVICES])
+{
+    struct column_reader reader = read_property(slice, name);
+    for (int32_t i = 0; i < slice->n_devices; i++) {
+        column_reader_next(&reader);
+        hashes[i] = 0;
+        VEC_FOR_EACH (property, &reader.properties) {
+            if (property->type != DEVICE_QUANTITY) {
+                uint64_t hash = hash_string(str_or(property->text, ""), property->type);
+                hashes[i] = hash_add(hash, (uint64_t) property->number) | 1;
+            }
+        }
+    }
+    column_reader_destroy(&reader);
+}
+
+/* Stores the capacity that the device publishes as 'name', or returns false. */
+static bool
+find_capacity(const struct resource_slice *slice, size_t i, const char *name,
+              struct device_property *capacity)
+{
+    struct column_reader reader = read_property(slice, name);
     for (size_t passed = 0; passed <= i; passed++) {
         column_reader_next(&reader);
     }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "control/devices/device_watches.h"
 #include "usher/model/node_capacity.h"
 
 /* 'sums' has each pair's struct flavor_supply. */
@@ -59,7 +60,7 @@ flavor_supplies_list(const struct control *control, flavor_supply_vec *supplies)
         return;
     }
     flavor_supply_vec pairs = list_quotas(cache);
-    struct node_capacity capacity = {0};
+    struct node_capacity capacity = {.device_classes = &control->records.devices->objects.classes};
     VEC_FOR_EACH (pair, &pairs) {
         if (pair == pairs.items || pair[-1].flavor != pair->flavor) {
             capacity.amounts.n = capacity.n_nodes = 0;

@@ -300,5 +300,5 @@ inventory_domains(struct sched *sched, atom_t flavor, size_t level, inventory_do
                   void *aux)
 {
     sched_refresh(sched);
-    topo_visit_domains(sched->topo, flavor, level, visit, aux);
+    topo_visit_domains(sched->topo, &sched->policy->resources, flavor, level, visit, aux);
 }

@@ -273,6 +273,9 @@ attach(struct sched *sched, struct allocation *allocation)
     allocation->local_queue->n_allocations++;
     charges_of_allocation(sched, allocation, &allocation->charges);
     allocation->node_charge = topo_add_charge(sched->topo, admission, workload->demand);
+    if (allocation->node_charge && !allocation->is_claim) {
+        topo_name_charge(sched->topo, allocation->node_charge, workload->namespace, workload->name);
+    }
     read_state(sched, allocation);
     charge(sched, allocation, 1);
     count(sched, allocation, 1);

@@ -56,9 +56,11 @@ static const char *const formats[] = {
     [WAIT_FEW_FIT] = ", topology \"%s\" allows to fit only %d out of %d %s(s)",
     [WAIT_LAYERS] = ", topology \"%s\" doesn't allow to fit",
     [WAIT_LAYER] = "; %d/%d slice(s) fit on level %s",
+    [WAIT_DEVICES_LIMIT] = ", for lack of devices of class \"%s\"%s",
     [WAIT_TOTAL_NODES] = ". Total nodes: %d; excluded: ",
     [WAIT_NODES_EXCLUDED] = ", %s: %d",
     [WAIT_NODES_SHORT] = ", resource \"%r\": %d",
+    [WAIT_NODES_DEVICES] = ", devices of class \"%s\"%s: %d",
     [WAIT_NODES_TAINTED] = ", taint \"%s%s%s:%s\": %d",
     [WAIT_COHORT_MAXIMUM] = ". Cohort %s may use at most %q of %r in flavor %s, and uses %q",
 

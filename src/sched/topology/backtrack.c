@@ -3,6 +3,7 @@
 #include "domain_counts.h"
 #include "greedy.h"
 #include "node_counts.h"
+#include "shared_devices.h"
 
 /* The limit for each stage.  A step is about the work of counting one node. */
 #define MAX_STEPS 1000000
@@ -78,7 +79,8 @@ is_at_least(const struct pod_demand *larger, const struct pod_demand *pods)
             return false;
         }
     }
-    return pod_constraints_equal(larger->spec, pods->spec);
+    return (!pods->devices || larger->devices == pods->devices) &&
+           pod_constraints_equal(larger->spec, pods->spec);
 }
 
 /* Whether the request has more pods like the workers of 'gang', or larger, than the nodes have room
@@ -169,14 +171,18 @@ distribute(struct enumeration *e, size_t next, int32_t left, int64_t room)
         struct binding binding = e->nodes[next];
         struct topo_node *node = gang->tree->slots.items[binding.slot];
         room -= binding.count;
-        for (binding.count = MIN(binding.count, left);
-             binding.count > 0 && left - binding.count <= room && search->steps_left > 0;
+        binding.count = MIN(binding.count, left);
+        if (gang->shares_devices) {
+            search->steps_left -= STEPS_PER_TRY;
+            binding.count = shared_devices_room(gang, member, binding.slot, binding.count);
+        }
+        for (; binding.count > 0 && left - binding.count <= room && search->steps_left > 0;
              binding.count--) {
             search->steps_left -= STEPS_PER_TRY / 2;
             VEC_PUSH(&member->bindings, binding);
-            topo_node_use_pods(node, USE_OTHER, &member->pods->node, binding.count);
+            topo_node_use_pods(node, USE_OTHER, member->pods, binding.count);
             bool found = distribute(e, next + 1, left - binding.count, room);
-            topo_node_use_pods(node, USE_OTHER, &member->pods->node, -binding.count);
+            topo_node_use_pods(node, USE_OTHER, member->pods, -binding.count);
             if (found) {
                 return true;
             }

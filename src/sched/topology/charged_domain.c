@@ -1,5 +1,6 @@
 #include "charged_domain.h"
 
+#include "node_devices.h"
 #include "topo_state.h"
 #include "usher/model/names.h"
 
@@ -115,6 +116,18 @@ charge_part_remove(struct topo *topo, struct charge_part *part)
     destroy_if_unused(topo, part->domain);
 }
 
+static void
+charge_host(struct topo_node *node, const struct charge_part *part, int64_t sign)
+{
+    const struct topo_charge *charge = part->charge;
+    if (part->pods->devices && charge->workload) {
+        struct placed_pods placed = {part, charge->namespace, charge->workload, part->pods,
+                                     part->count};
+        node_devices_place(node, &placed, sign > 0);
+    }
+    topo_node_use_pods(node, USE_CHARGED, part->pods, sign * part->count);
+}
+
 void
 charge_part_apply(struct topo *topo, const struct charge_part *part, int sign)
 {
@@ -123,7 +136,7 @@ charge_part_apply(struct topo *topo, const struct charge_part *part, int sign)
         return;
     }
     VEC_FOR_EACH (node, &part->domain->nodes) {
-        topo_node_use_pods(*node, USE_CHARGED, &part->pods->node, (int64_t) sign * part->count);
+        charge_host(*node, part, sign);
         packing_undo_around(topo, *node);
     }
 }
@@ -133,7 +146,7 @@ charge_host_parts(const struct charged_domain *host, struct topo_node *node, int
 {
     LIST_FOR_EACH_ITEM (const struct charge_part, part, link, &host->parts) {
         if (!part->charge->lifted) {
-            topo_node_use_pods(node, USE_CHARGED, &part->pods->node, sign * part->count);
+            charge_host(node, part, sign);
         }
     }
 }
@@ -181,7 +194,7 @@ charged_domains_recharge(struct topo *topo)
     }
     TABLE_FOR_EACH (struct charged_domain, domain, &topo->domains.wide) {
         VEC_FOR_EACH (packed, &domain->packed) {
-            topo_node_use(packed->node, USE_CHARGED, packed->resource, packed->amount);
+            packed_amount_apply(packed, 1);
         }
     }
 }

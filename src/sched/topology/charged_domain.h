@@ -16,7 +16,8 @@ struct topo;
 /* What packing.c has charged to one node of a wide domain. */
 struct packed_amount {
     struct topo_node *node;
-    atom_t resource; /* Borrowed from the node's 'resources'. */
+    atom_t resource;                   /* Borrowed from the node's 'resources'. */
+    const struct pod_devices *devices; /* If not NULL, 'amount' counts pods with these instead. */
     int64_t amount;
 };
 
@@ -66,6 +67,9 @@ void charged_domains_detach(struct topo *topo, struct topo_node *node);
 
 /* For a recount: charges every node a second time with all that it should have been charged. */
 void charged_domains_recharge(struct topo *topo);
+
+/* Charges 'packed' to its node ('sign' 1), or releases it (-1). */
+void packed_amount_apply(const struct packed_amount *packed, int sign);
 
 /* These release what was packed for 'domain', or for each wide domain that 'node' is in. */
 void packing_undo(struct topo *topo, struct charged_domain *domain);

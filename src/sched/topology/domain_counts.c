@@ -104,8 +104,9 @@ count_beside_leader(const struct gang *gang, const struct node_counts *workers,
     if (leader && !workers->pods[slot]) {
         return 0;
     }
-    return topo_nodes_room(&gang->tree->slots.items[slot], 1, &gang->workers.pods->node,
-                           &gang->leader.pods->node, gang->assume_empty);
+    int32_t room = topo_node_room(gang->tree->slots.items[slot], gang->workers.pods,
+                                  gang->leader.pods, gang->assume_empty);
+    return gang->limits ? MIN(room, gang->limits[slot]) : room;
 }
 
 static void
@@ -120,6 +121,9 @@ count_nodes(const struct counting *counting, struct range slots)
     struct room *alone = &counts->alone[tree->first_node];
     for (uint32_t slot = slots.begin; slot < slots.end; slot++) {
         alone[slot] = room_of(is_avoided(gang, slot) ? 0 : workers->pods[slot], unit);
+    }
+    for (uint32_t slot = slots.begin; gang->limits && slot < slots.end; slot++) {
+        alone[slot] = room_of(MIN(alone[slot].pods, gang->limits[slot]), unit);
     }
 
     struct room *beside = &counts->beside[tree->first_node];
@@ -278,7 +282,7 @@ domain_counts_init(struct domain_counts *counts, const struct gang *gang, uint32
     }
 
     struct counts_key key = {0};
-    if (scope == ROOT_DOMAIN && !naive && !gang->avoided) {
+    if (scope == ROOT_DOMAIN && !naive && !gang->avoided && !gang->limits) {
         key.workers = counting.workers->id;
         key.leader = counting.leader ? counting.leader->id : 0;
         key.slice_depth = counts->slice_depth;

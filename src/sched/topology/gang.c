@@ -140,6 +140,10 @@ gangs_init(struct gangs *gangs, struct topo *topo, const struct topo_request *re
             gang.workers = member_of(request, leads ? partner : i);
         }
 
+        gang.shares_devices =
+            (request->sets[i].pods->devices || request->sets[partner].pods->devices) &&
+            table_count(&topo->devices.shared);
+
         *blamed = gang.workers.index;
         if (!gang.tree) {
             return refuse(reason, "Flavor \"%s\" information missing in TAS cache",
@@ -168,11 +172,19 @@ gangs_destroy(struct gangs *gangs)
     }
 }
 
+struct gang
+gang_unplaced(const struct gang *gang)
+{
+    struct gang copy = *gang;
+    copy.workers.bindings = copy.leader.bindings = (__typeof__(copy.workers.bindings)){0};
+    return copy;
+}
+
 static void
 occupy(const struct gang *gang, const struct gang_member *member, int64_t sign)
 {
     VEC_FOR_EACH (binding, &member->bindings) {
-        topo_node_use_pods(gang->tree->slots.items[binding->slot], USE_OTHER, &member->pods->node,
+        topo_node_use_pods(gang->tree->slots.items[binding->slot], USE_OTHER, member->pods,
                            sign * binding->count);
     }
 }

@@ -25,7 +25,9 @@ struct gang_layer {
 struct gang {
     struct domain_tree *tree;
     bool assume_empty;
-    const bool *avoided; /* For each slot, whether to avoid its node; or NULL. */
+    const bool *avoided;   /* For each slot, whether to avoid its node; or NULL. */
+    const int32_t *limits; /* For each slot, the most workers that its node may take; or NULL. */
+    bool shares_devices;   /* It takes devices, and some are shared: see shared_devices.h. */
 
     struct gang_member workers;
     struct gang_member leader; /* Its 'pods' is NULL if there is none. */
@@ -48,6 +50,9 @@ bool gangs_init(struct gangs *gangs, struct topo *topo, const struct topo_reques
                 size_t *blamed, struct buf *reason);
 void gangs_destroy(struct gangs *gangs);
 void gang_destroy(struct gang *gang);
+
+/* A copy of 'gang' without its bindings. */
+struct gang gang_unplaced(const struct gang *gang);
 
 /* With 'sign' 1, adds the gang's bindings to the nodes' usage, for later gangs.  -1 undoes that. */
 void gang_occupy(const struct gang *gang, int sign);

@@ -1,6 +1,7 @@
 #include "greedy.h"
 
 #include "domain_counts.h"
+#include "shared_devices.h"
 
 /* Filling the roomiest domains first spans the fewest.  Filling the fullest first uses up gaps. */
 enum fill_order {
@@ -293,8 +294,8 @@ leader_binds(const struct gang *gang)
                             gang->leader.pods->spec, tree->flavor) == VERDICT_ELIGIBLE;
 }
 
-bool
-greedy_place(struct gang *gang, uint32_t scope)
+static bool
+place_on_nodes(struct gang *gang, uint32_t scope)
 {
     /* To match Kueue, try its naive count first, and keep the result if the real nodes can take
      * it. */
@@ -306,8 +307,29 @@ greedy_place(struct gang *gang, uint32_t scope)
 }
 
 bool
+greedy_place(struct gang *gang, uint32_t scope)
+{
+    bool placed = place_on_nodes(gang, scope);
+    if (placed && gang->shares_devices && !shared_devices_serve(gang)) {
+        struct device_room shortage;
+        int32_t *limits = shared_devices_divide(gang, scope, &shortage);
+        gang->limits = limits;
+        placed = place_on_nodes(gang, scope) && shared_devices_serve(gang);
+        gang->limits = NULL;
+        free(limits);
+    }
+    return placed;
+}
+
+bool
 greedy_fits(const struct gang *gang, uint32_t scope)
 {
+    if (gang->shares_devices) {
+        struct gang trial = gang_unplaced(gang);
+        bool placed = greedy_place(&trial, scope);
+        gang_destroy(&trial);
+        return placed;
+    }
     struct domain_counts counts;
     domain_counts_init(&counts, gang, scope, false);
     return gang->mode == TOPOLOGY_REQUIRED

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "domain_tree.h"
+#include "node_devices.h"
 
 /* Each pointer in a chain is prefetched this many nodes ahead of the next. */
 #define PREFETCH_STEP ((size_t) 8)
@@ -24,6 +25,7 @@ topo_node_destroy(struct topo_node *node)
     VEC_DESTROY(&node->resources);
     VEC_DESTROY(&node->positions);
     VEC_DESTROY(&node->domains);
+    node_devices_destroy(node->devices);
     rc_unref(node->object);
     atom_unref(node->name);
     free(node);
@@ -49,8 +51,8 @@ drop_if_unused(struct topo_node *node, struct node_resource *entry)
     }
 }
 
-static void
-note_change(const struct topo_node *node)
+void
+topo_node_note_change(const struct topo_node *node)
 {
     VEC_FOR_EACH (position, &node->positions) {
         domain_tree_note_change(position->tree, position->slot);
@@ -73,13 +75,13 @@ topo_node_set_object(struct topo_node *node, const struct node *object)
             ensure_resource(node, resource)->allocatable = amount->value;
         }
     }
-    note_change(node);
+    topo_node_note_change(node);
 }
 
 bool
 topo_node_is_unused(const struct topo_node *node)
 {
-    return !node->object && !node->resources.n;
+    return !node->object && !node->resources.n && !node->site && !node->devices;
 }
 
 static void
@@ -96,17 +98,47 @@ void
 topo_node_use(struct topo_node *node, enum node_use use, atom_t resource, total_t amount)
 {
     add_usage(node, use, resource, amount);
-    note_change(node);
+    topo_node_note_change(node);
 }
 
 void
-topo_node_use_pods(struct topo_node *node, enum node_use use, const amount_span *request,
-                   int64_t count)
+topo_node_use_amounts(struct topo_node *node, enum node_use use, const amount_span *request,
+                      int64_t count)
 {
     VEC_FOR_EACH (amount, request) {
         add_usage(node, use, amount->resource, (total_t) amount->value * count);
     }
     topo_node_use(node, use, RESOURCE_PODS, count);
+}
+
+amount_span
+topo_node_request(const struct topo_node *node, const struct pod_demand *pods,
+                  request_buffer *buffer)
+{
+    if (!pods->devices) {
+        return pods->node;
+    }
+    VEC_FOR_EACH (amount, &pods->node) {
+        if (!node_devices_replace(node, pods->devices, amount->resource)) {
+            VEC_PUSH(buffer, *amount);
+        }
+    }
+    return (amount_span){buffer->items, buffer->n};
+}
+
+void
+topo_node_use_pods(struct topo_node *node, enum node_use use, const struct pod_demand *pods,
+                   int64_t count)
+{
+    if (!pods->devices) {
+        topo_node_use_amounts(node, use, &pods->node, count);
+        return;
+    }
+    request_buffer buffer = {0};
+    amount_span request = topo_node_request(node, pods, &buffer);
+    topo_node_use_amounts(node, use, &request, count);
+    VEC_DESTROY(&buffer);
+    node_devices_use(node, use, pods->devices, count);
 }
 
 bool
@@ -118,7 +150,7 @@ topo_node_is_overcommitted(const struct topo_node *node)
             return true;
         }
     }
-    return false;
+    return node_devices_are_overcommitted(node);
 }
 
 int64_t
@@ -162,6 +194,34 @@ topo_nodes_room(struct topo_node *const *nodes, size_t n, const amount_span *req
         }
     }
     return (int32_t) MIN(room, INT32_MAX);
+}
+
+static int32_t
+room_with_devices(struct topo_node *node, const struct pod_demand *pods,
+                  const struct pod_demand *leader, bool assume_empty)
+{
+    if (leader && !topo_node_room(node, leader, NULL, assume_empty)) {
+        return -1;
+    }
+    request_buffer buffers[2] = {0};
+    amount_span request = topo_node_request(node, pods, &buffers[0]);
+    amount_span first = leader ? topo_node_request(node, leader, &buffers[1]) : (amount_span){0};
+    int32_t room = topo_nodes_room(&node, 1, &request, leader ? &first : NULL, assume_empty);
+    VEC_DESTROY(&buffers[0]);
+    VEC_DESTROY(&buffers[1]);
+    return (int32_t) node_devices_room(node, SITES_LOCAL, pods->devices,
+                                       leader ? leader->devices : NULL, room, assume_empty)
+        .pods;
+}
+
+int32_t
+topo_node_room(struct topo_node *node, const struct pod_demand *pods,
+               const struct pod_demand *leader, bool assume_empty)
+{
+    return pods->devices || (leader && leader->devices)
+               ? room_with_devices(node, pods, leader, assume_empty)
+               : topo_nodes_room(&node, 1, &pods->node, leader ? &leader->node : NULL,
+                                 assume_empty);
 }
 
 void

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "usher/model/core_objects.h"
+#include "usher/model/demand.h"
 #include "usher/model/queues.h"
 
 /* A sum of amounts, too wide to saturate, so that subtracting an amount undoes adding it. */
@@ -34,21 +35,32 @@ struct topo_node {
     VEC(struct node_resource) resources;
     VEC(struct tree_position) positions;
     VEC(struct charged_domain *) domains;
+    struct device_site *site;     /* Its own devices, or NULL. */
+    struct node_devices *devices; /* Or NULL. */
 };
 
 struct topo_node *topo_node_create(atom_t name);
 void topo_node_destroy(struct topo_node *node);
 void topo_node_set_object(struct topo_node *node, const struct node *object);
 
-/* Whether 'node' has neither a Node object nor usage, and so can be forgotten. */
+/* Whether 'node' has no Node object, devices or usage, and so can be forgotten. */
 bool topo_node_is_unused(const struct topo_node *node);
 
 /* These add to the usage of 'node', or subtract a negative number, and tell its trees. */
 void topo_node_use(struct topo_node *node, enum node_use use, atom_t resource, total_t amount);
-void topo_node_use_pods(struct topo_node *node, enum node_use use, const amount_span *request,
+void topo_node_use_amounts(struct topo_node *node, enum node_use use, const amount_span *request,
+                           int64_t count);
+void topo_node_use_pods(struct topo_node *node, enum node_use use, const struct pod_demand *pods,
                         int64_t count);
+void topo_node_note_change(const struct topo_node *node);
 
-/* Whether usage exceeds the allocatable amount of some resource that charges use. */
+/* What one of 'pods' takes of the allocatable amounts of 'node': not the extended resources that
+ * the node serves with devices.  The result may point into 'buffer', which the caller destroys. */
+typedef VEC(struct amount) request_buffer;
+amount_span topo_node_request(const struct topo_node *node, const struct pod_demand *pods,
+                              request_buffer *buffer);
+
+/* Whether charges need more of some resource, or more devices, than other pods leave them. */
 bool topo_node_is_overcommitted(const struct topo_node *node);
 
 /* Never negative. */
@@ -58,6 +70,10 @@ int64_t topo_node_free(const struct topo_node *node, atom_t resource, bool assum
  * how many fit beside one pod with that request, or -1 if the leader itself does not fit. */
 int32_t topo_nodes_room(struct topo_node *const *nodes, size_t n, const amount_span *request,
                         const amount_span *leader, bool assume_empty);
+
+/* Likewise for one node, but also counts its own devices. */
+int32_t topo_node_room(struct topo_node *node, const struct pod_demand *pods,
+                       const struct pod_demand *leader, bool assume_empty);
 
 /* A loop over thousands of 'nodes' mostly waits for memory.  Called at index 'i', these start to
  * load the resources, or the Node objects, that the loop will need soon. */

@@ -1,4 +1,5 @@
 /* node_charges.c: charges admissions and claims to the nodes of their placements. */
+#include "node_devices.h"
 #include "topo_state.h"
 
 static const struct flavor *
@@ -91,6 +92,21 @@ topo_restore(struct topo *topo, struct topo_charge *charge)
     set_lifted(topo, charge, false);
 }
 
+void
+topo_name_charge(struct topo *topo, struct topo_charge *charge, atom_t namespace, atom_t name)
+{
+    bool has_devices = false;
+    VEC_FOR_EACH (pods, charge->demand) {
+        has_devices = has_devices || pods->devices;
+    }
+    if (has_devices) {
+        topo_lift(topo, charge);
+        charge->namespace = namespace;
+        charge->workload = name;
+        topo_restore(topo, charge);
+    }
+}
+
 static void
 note_release(struct topo *topo, const struct charged_domain *domain)
 {
@@ -134,6 +150,19 @@ holds_node_of(const struct topo_charge *charge, const struct domain_tree *tree)
     return false;
 }
 
+static bool
+may_hold_shared_devices(const struct topo_charge *charge)
+{
+    for (size_t i = 0; i < charge->n_parts; i++) {
+        VEC_FOR_EACH (node, &charge->parts[i].domain->nodes) {
+            if (charge->parts[i].pods->devices && node_has_shared_sites(*node)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 bool
 topo_competes(struct topo *topo, const struct topo_charge *charge,
               const struct topo_request *request)
@@ -141,7 +170,8 @@ topo_competes(struct topo *topo, const struct topo_charge *charge,
     for (size_t i = 0; charge && i < request->n; i++) {
         const struct topo_pod_set *set = &request->sets[i];
         const struct domain_tree *tree = set->count > 0 ? topo_tree(topo, set->flavor) : NULL;
-        if (tree && holds_node_of(charge, tree)) {
+        if (tree && (holds_node_of(charge, tree) ||
+                     (set->pods->devices && may_hold_shared_devices(charge)))) {
             return true;
         }
     }
@@ -162,6 +192,46 @@ struct old_usage {
     total_t charged;
 };
 
+/* Likewise, how many like pods with devices it was charged for. */
+struct old_users {
+    struct topo_node *node;
+    const struct pod_devices *devices;
+    int64_t charged;
+};
+
+typedef VEC(struct old_users) old_users_vec;
+
+static void
+list_users(const struct topo *topo, old_users_vec *before)
+{
+    TABLE_FOR_EACH (struct topo_node, node, &topo->nodes) {
+        for (size_t i = 0; node->devices && i < node->devices->users.n; i++) {
+            const struct device_users *users = &node->devices->users.items[i];
+            VEC_PUSH(before,
+                     (struct old_users){node, rc_ref(users->devices), users->counts[USE_CHARGED]});
+        }
+    }
+}
+
+/* Returns how many counts were wrong, and destroys 'before'. */
+static size_t
+subtract_users(struct topo *topo, old_users_vec *before)
+{
+    size_t n_wrong = 0;
+    VEC_FOR_EACH (old, before) {
+        const struct device_users *now =
+            VEC_FIND(&old->node->devices->users, devices, old->devices);
+        if (now->counts[USE_CHARGED] != 2 * old->charged) {
+            topo_note_growth(topo, old->node);
+            n_wrong++;
+        }
+        node_devices_use(old->node, USE_CHARGED, old->devices, -old->charged);
+        rc_unref(old->devices);
+    }
+    VEC_DESTROY(before);
+    return n_wrong;
+}
+
 size_t
 topo_recount(struct topo *topo)
 {
@@ -174,9 +244,11 @@ topo_recount(struct topo *topo)
                      (struct old_usage){node, atom_ref(entry->resource), entry->used[USE_CHARGED]});
         }
     }
+    old_users_vec users = {0};
+    list_users(topo, &users);
     charged_domains_recharge(topo);
 
-    size_t n_wrong = 0;
+    size_t n_wrong = subtract_users(topo, &users);
     VEC_FOR_EACH (old, &before) {
         topo_node_use(old->node, USE_CHARGED, old->resource, -old->charged);
         const struct node_resource *now = VEC_FIND(&old->node->resources, resource, old->resource);

@@ -13,8 +13,8 @@ static void
 count_slot(struct node_counts *per_node, const struct domain_tree *tree, size_t slot)
 {
     per_node->pods[slot] = per_node->verdicts[slot] == VERDICT_ELIGIBLE
-                               ? topo_nodes_room(&tree->slots.items[slot], 1, &per_node->request,
-                                                 NULL, per_node->assume_empty)
+                               ? topo_node_room(tree->slots.items[slot], &per_node->shape, NULL,
+                                                per_node->assume_empty)
                                : 0;
 }
 
@@ -23,13 +23,20 @@ count_all(struct node_counts *per_node, struct domain_tree *tree)
 {
     int32_t *pods = per_node->pods;
     size_t n = tree->slots.n;
+    if (per_node->shape.devices) {
+        for (size_t slot = 0; slot < n; slot++) {
+            count_slot(per_node, tree, slot);
+        }
+        return;
+    }
+
     const int64_t *spare = free_cache_get(tree, RESOURCE_PODS, per_node->assume_empty);
     for (size_t slot = 0; slot < n; slot++) {
         int32_t most = (int32_t) MIN(spare[slot], INT32_MAX);
         pods[slot] = per_node->verdicts[slot] == VERDICT_ELIGIBLE ? most : 0;
     }
 
-    VEC_FOR_EACH (amount, &per_node->request) {
+    VEC_FOR_EACH (amount, &per_node->shape.node) {
         spare = free_cache_get(tree, amount->resource, per_node->assume_empty);
         for (size_t slot = 0; amount->value > 0 && slot < n; slot++) {
             int64_t most = spare[slot] / amount->value;
@@ -42,7 +49,7 @@ static void
 filter_slot(struct node_counts *per_node, const struct domain_tree *tree, size_t slot)
 {
     per_node->verdicts[slot] =
-        (uint8_t) topo_node_filter(tree->slots.items[slot], per_node->spec, tree->flavor);
+        (uint8_t) topo_node_filter(tree->slots.items[slot], per_node->shape.spec, tree->flavor);
 }
 
 /* Matching labels is costly, so reuse the verdicts of cached pods that differ only in size. */
@@ -50,7 +57,7 @@ static void
 filter_all(struct node_counts *per_node, const struct domain_tree *tree)
 {
     VEC_FOR_EACH (other, &tree->node_counts) {
-        if (pod_constraints_equal((*other)->spec, per_node->spec)) {
+        if (pod_constraints_equal((*other)->shape.spec, per_node->shape.spec)) {
             memcpy(per_node->verdicts, (*other)->verdicts, tree->slots.n);
             return;
         }
@@ -70,8 +77,9 @@ node_counts_create(struct domain_tree *tree, const struct pod_demand *pods, bool
         request[i].resource = rc_atom(per_node, pods->node.items[i].resource);
         request[i].value = pods->node.items[i].value;
     }
-    per_node->request = (amount_span){request, pods->node.n};
-    per_node->spec = rc_adopt(per_node, rc_ref(pods->spec));
+    per_node->shape.node = (amount_span){request, pods->node.n};
+    per_node->shape.spec = rc_adopt(per_node, rc_ref(pods->spec));
+    per_node->shape.devices = rc_adopt(per_node, rc_ref(pods->devices));
     per_node->assume_empty = assume_empty;
     per_node->id = ++tree->last_node_counts_id;
     per_node->verdicts = xcalloc(tree->slots.n, sizeof *per_node->verdicts);
@@ -94,7 +102,8 @@ node_counts_destroy(struct node_counts *per_node)
 static void
 catch_up(struct node_counts *per_node, struct domain_tree *tree)
 {
-    if (!domain_tree_changed_little(tree, per_node->version, NODES_PER_CHANGE)) {
+    size_t ratio = per_node->shape.devices ? 1 : NODES_PER_CHANGE;
+    if (!domain_tree_changed_little(tree, per_node->version, ratio)) {
         count_all(per_node, tree);
     } else {
         for (size_t i = per_node->version - tree->n_dropped; i < tree->changes.n; i++) {
@@ -107,9 +116,10 @@ catch_up(struct node_counts *per_node, struct domain_tree *tree)
 static bool
 serves(const struct node_counts *per_node, const struct pod_demand *pods, bool assume_empty)
 {
-    return per_node->assume_empty == assume_empty &&
-           amounts_equal(&per_node->request, &pods->node) &&
-           (per_node->spec == pods->spec || pod_constraints_equal(per_node->spec, pods->spec));
+    return per_node->assume_empty == assume_empty && per_node->shape.devices == pods->devices &&
+           amounts_equal(&per_node->shape.node, &pods->node) &&
+           (per_node->shape.spec == pods->spec ||
+            pod_constraints_equal(per_node->shape.spec, pods->spec));
 }
 
 const struct node_counts *

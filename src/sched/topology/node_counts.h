@@ -1,4 +1,4 @@
-/* node_counts.h: how many pods with one request and set of constraints each node can take.
+/* node_counts.h: how many pods with one request, devices and set of constraints each node can take.
  *
  * A tree caches the counts that were used last, and updates them from its log of changed nodes. */
 #pragma once
@@ -7,9 +7,8 @@
 #include "usher/model/demand.h"
 
 struct node_counts {
-    uint64_t id; /* Not 0, and never used again in its tree. */
-    const struct pod_spec *spec;
-    amount_span request;
+    uint64_t id;             /* Not 0, and never used again in its tree. */
+    struct pod_demand shape; /* Only its 'spec', 'node' and 'devices'. */
     bool assume_empty;
 
     uint64_t version;  /* The domain_tree_version() of 'pods'. */

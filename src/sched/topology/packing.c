@@ -5,7 +5,18 @@
 #include <string.h>
 
 #include "charged_domain.h"
+#include "node_devices.h"
 #include "topo_state.h"
+
+void
+packed_amount_apply(const struct packed_amount *packed, int sign)
+{
+    if (packed->devices) {
+        node_devices_use(packed->node, USE_CHARGED, packed->devices, sign * packed->amount);
+    } else {
+        topo_node_use(packed->node, USE_CHARGED, packed->resource, sign * (total_t) packed->amount);
+    }
+}
 
 void
 packing_undo(struct topo *topo, struct charged_domain *domain)
@@ -15,7 +26,7 @@ packing_undo(struct topo *topo, struct charged_domain *domain)
     }
     list_append(&topo->domains.unpacked, &domain->unpacked);
     VEC_FOR_EACH (packed, &domain->packed) {
-        topo_node_use(packed->node, USE_CHARGED, packed->resource, -(total_t) packed->amount);
+        packed_amount_apply(packed, -1);
     }
     domain->packed.n = 0;
 }
@@ -30,7 +41,7 @@ packing_undo_around(struct topo *topo, const struct topo_node *node)
     }
 }
 
-/* The pods in a domain that have the same flavor, request and constraints. */
+/* The pods in a domain that have the same flavor, request, devices and constraints. */
 struct pod_batch {
     const struct pod_demand *pods;
     const struct flavor *flavor; /* Or NULL. */
@@ -58,6 +69,7 @@ add_batch(batch_vec *batches, const struct charged_domain *domain, struct pod_ba
 {
     VEC_FOR_EACH (known, batches) {
         if (known->flavor == batch.flavor && amounts_equal(&known->pods->node, &batch.pods->node) &&
+            known->pods->devices == batch.pods->devices &&
             pod_constraints_equal(known->pods->spec, batch.pods->spec)) {
             known->count += batch.count;
             return;
@@ -65,10 +77,24 @@ add_batch(batch_vec *batches, const struct charged_domain *domain, struct pod_ba
     }
     VEC_FOR_EACH (node, &domain->nodes) {
         if (is_eligible(&batch, *node)) {
-            batch.capacity += topo_nodes_room(node, 1, &batch.pods->node, NULL, true);
+            batch.capacity += topo_node_room(*node, batch.pods, NULL, true);
         }
     }
     VEC_PUSH(batches, batch);
+}
+
+static int
+compare_devices(const struct pod_devices *a, const struct pod_devices *b)
+{
+    int order = COMPARE(b ? b->needs.n : 0, a ? a->needs.n : 0);
+    for (size_t i = 0; !order && a && i < a->needs.n; i++) {
+        const struct device_need *x = &a->needs.items[i], *y = &b->needs.items[i];
+        order = strcmp(str_or(x->class_name, ""), str_or(y->class_name, ""));
+        if (!order && x->options.n && y->options.n) {
+            order = COMPARE(y->options.items[0].count, x->options.items[0].count);
+        }
+    }
+    return order;
 }
 
 /* The batch with the least capacity comes first.  Ties go by contents, never by age or address. */
@@ -85,16 +111,46 @@ compare_batches(const void *a_, const void *b_)
         order = order ? order : COMPARE(y->items[i].value, x->items[i].value);
     }
     order = order ? order : COMPARE(y->n, x->n);
-    return order ? order : COMPARE(b->count, a->count);
+    order = order ? order : COMPARE(b->count, a->count);
+    return order ? order : compare_devices(a->pods->devices, b->pods->devices);
+}
+
+static void
+add_packed(struct charged_domain *domain, struct packed_amount packed)
+{
+    if (packed.amount > 0) {
+        packed_amount_apply(&packed, 1);
+        VEC_PUSH(&domain->packed, packed);
+    }
 }
 
 static void
 pack_amount(struct charged_domain *domain, struct topo_node *node, atom_t resource, int64_t amount)
 {
-    if (amount > 0) {
-        topo_node_use(node, USE_CHARGED, resource, amount);
-        VEC_PUSH(&domain->packed, (struct packed_amount){node, resource, amount});
+    add_packed(domain, (struct packed_amount){node, resource, NULL, amount});
+}
+
+static void
+pack_devices(struct charged_domain *domain, struct topo_node *node, const struct pod_demand *pods,
+             int64_t count)
+{
+    if (pods->devices) {
+        add_packed(domain, (struct packed_amount){node, NULL, pods->devices, count});
     }
+}
+
+static void
+pack_pods(struct charged_domain *domain, struct topo_node *node, const struct pod_demand *pods,
+          int64_t count)
+{
+    request_buffer buffer = {0};
+    amount_span request = topo_node_request(node, pods, &buffer);
+    pack_amount(domain, node, RESOURCE_PODS, count);
+    VEC_FOR_EACH (amount, &request) {
+        pack_amount(domain, node, amount->resource, amount->value * count);
+    }
+    pack_devices(domain, node, pods, count);
+    VEC_DESTROY(&buffer);
 }
 
 struct bin {
@@ -127,6 +183,23 @@ spill(struct charged_domain *domain, const struct bin *bins, size_t n_bins, atom
     }
 }
 
+/* Likewise for their devices.  Pods for which no node is sure to have devices may still get some,
+ * so they count on every node. */
+static void
+spill_devices(struct charged_domain *domain, const struct bin *bins, size_t n_bins,
+              const struct pod_demand *pods, int64_t count)
+{
+    for (size_t i = 0; count > 0 && i < n_bins; i++) {
+        int64_t room =
+            node_devices_room(bins[i].node, SITES_LOCAL, pods->devices, NULL, count, false).pods;
+        pack_devices(domain, bins[i].node, pods, room);
+        count -= room;
+    }
+    for (size_t i = 0; count > 0 && i < n_bins; i++) {
+        pack_devices(domain, bins[i].node, pods, count);
+    }
+}
+
 static void
 pack_batch(struct charged_domain *domain, const struct pod_batch *batch)
 {
@@ -134,7 +207,7 @@ pack_batch(struct charged_domain *domain, const struct pod_batch *batch)
     VEC(struct bin) bins = {0};
     VEC_FOR_EACH (node, &domain->nodes) {
         if (in_flavor(batch, *node)) {
-            int32_t room = topo_nodes_room(node, 1, request, NULL, false);
+            int32_t room = topo_node_room(*node, batch->pods, NULL, false);
             VEC_PUSH(&bins, (struct bin){*node, is_eligible(batch, *node), room});
         }
     }
@@ -143,10 +216,7 @@ pack_batch(struct charged_domain *domain, const struct pod_batch *batch)
     int64_t left = batch->count;
     for (size_t i = 0; left > 0 && i < bins.n; i++) {
         int64_t count = MIN(left, bins.items[i].room);
-        pack_amount(domain, bins.items[i].node, RESOURCE_PODS, count);
-        VEC_FOR_EACH (amount, request) {
-            pack_amount(domain, bins.items[i].node, amount->resource, amount->value * count);
-        }
+        pack_pods(domain, bins.items[i].node, batch->pods, count);
         left -= count;
     }
 
@@ -154,6 +224,7 @@ pack_batch(struct charged_domain *domain, const struct pod_batch *batch)
     VEC_FOR_EACH (amount, request) {
         spill(domain, bins.items, bins.n, amount->resource, amount_multiply(amount->value, left));
     }
+    spill_devices(domain, bins.items, bins.n, batch->pods, left);
     VEC_DESTROY(&bins);
 }
 

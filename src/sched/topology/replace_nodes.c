@@ -65,6 +65,7 @@ gang_of_piece(const struct lost_piece *piece)
         return *set->gang;
     }
     struct gang gang = {.tree = set->gang->tree,
+                        .shares_devices = set->gang->shares_devices,
                         .workers = {.pods = set->member->pods, .count = piece->count},
                         .mode = TOPOLOGY_PREFERRED};
     for (size_t i = piece->first_layer; i < ranked_pods_count_layers(set); i++) {
@@ -315,8 +316,8 @@ static void
 ranked_pods_destroy(struct ranked_pods *set)
 {
     VEC_FOR_EACH (run, &set->moved) {
-        topo_node_use_pods(set->gang->tree->slots.items[run->slot], USE_OTHER,
-                           &set->member->pods->node, -run->count);
+        topo_node_use_pods(set->gang->tree->slots.items[run->slot], USE_OTHER, set->member->pods,
+                           -run->count);
     }
     VEC_DESTROY(&set->moved);
     VEC_DESTROY(&set->runs);

@@ -4,6 +4,37 @@
 
 #include "domain_counts.h"
 #include "node_counts.h"
+#include "shared_devices.h"
+
+static struct wait_clause
+describe_devices(enum wait_cause cause, const struct device_room *room)
+{
+    static const char *const remarks[] = {
+        [DEVICES_NO_CLASS] = " (the DeviceClass doesn't exist)",
+        [DEVICES_CONTESTED] = " that no other pod depends on",
+        [DEVICES_UNMATCHED] = " that are sure to meet matchAttribute",
+        [DEVICES_UNKNOWN] = " (Usher cannot evaluate a selector)",
+        [DEVICES_FAILING] = " (a selector fails on a device)",
+        [DEVICES_INCOMPLETE] = " (their pool lacks a ResourceSlice)",
+        [DEVICES_ENTANGLED] = " (they share counters with other nodes)",
+        [DEVICES_UNSUPPORTED] = " (Usher cannot place such a claim)",
+    };
+    const struct device_need *need = room->need;
+    return (struct wait_clause){cause, .names = {need->class_name, remarks[room->obstacle]}};
+}
+
+/* For how many workers a node has devices.  'need' is NULL if it runs out of something else first.
+ */
+static struct device_room
+measure_devices(const struct gang *gang, struct topo_node *node)
+{
+    const struct pod_demand *pods = gang->workers.pods;
+    request_buffer buffer = {0};
+    amount_span request = topo_node_request(node, pods, &buffer);
+    int32_t room = topo_nodes_room(&node, 1, &request, NULL, gang->assume_empty);
+    VEC_DESTROY(&buffer);
+    return node_devices_room(node, SITES_LOCAL, pods->devices, NULL, room, gang->assume_empty);
+}
 
 /* The alphabetically first resource of which 'node' has too little for one pod, or NULL. */
 static const char *
@@ -18,9 +49,23 @@ find_short_resource(const struct topo_node *node, const amount_span *request, bo
     return name;
 }
 
+static struct wait_clause
+find_shortage(const struct gang *gang, struct topo_node *node)
+{
+    request_buffer buffer = {0};
+    amount_span request = topo_node_request(node, gang->workers.pods, &buffer);
+    const char *resource = find_short_resource(node, &request, gang->assume_empty);
+    VEC_DESTROY(&buffer);
+    if (resource) {
+        return (struct wait_clause){WAIT_NODES_SHORT, .resource = resource};
+    }
+    struct device_room room = measure_devices(gang, node);
+    return describe_devices(WAIT_NODES_DEVICES, &room);
+}
+
 /* Why 'node' can take no pod of the gang. */
 static struct wait_clause
-find_exclusion(const struct gang *gang, const struct topo_node *node, enum node_verdict verdict)
+find_exclusion(const struct gang *gang, struct topo_node *node, enum node_verdict verdict)
 {
     static const char *const names[] = {
         [VERDICT_NOT_READY] = "notReady",
@@ -30,8 +75,7 @@ find_exclusion(const struct gang *gang, const struct topo_node *node, enum node_
     };
     const struct pod_demand *pods = gang->workers.pods;
     if (verdict == VERDICT_ELIGIBLE) {
-        return (struct wait_clause){WAIT_NODES_SHORT, .resource = find_short_resource(
-                                                          node, &pods->node, gang->assume_empty)};
+        return find_shortage(gang, node);
     }
     if (verdict == VERDICT_TAINT) {
         const struct taint *taint =
@@ -85,6 +129,19 @@ describe_exclusions(const struct gang *gang, struct wait_reason *reason)
         wait_reason_add(reason, exclusion);
     }
     wait_reason_destroy(&exclusions);
+}
+
+/* Finds devices that limit a node which is not excluded, since no other clause would name them. */
+static void
+find_device_limit(const struct gang *gang, struct device_room *limit)
+{
+    const struct node_counts *per_node =
+        node_counts_get(gang->tree, gang->workers.pods, gang->assume_empty);
+    for (size_t slot = 0; !limit->need && slot < gang->tree->slots.n; slot++) {
+        if (per_node->pods[slot] && per_node->pods[slot] < gang->workers.count) {
+            *limit = measure_devices(gang, gang->tree->slots.items[slot]);
+        }
+    }
 }
 
 static uint32_t
@@ -143,15 +200,10 @@ describe_count(const struct gang *gang, const struct domain_counts *counts,
     }
 }
 
-size_t
-shortfall_describe(const struct gang *gang, struct wait_reason *reason)
+/* 'shortage' has a need if shared devices are too few. */
+static size_t
+describe_gang(const struct gang *gang, struct device_room shortage, struct wait_reason *reason)
 {
-    const struct topology *topology = gang->tree->topology;
-    if (!gang->tree->slots.n) {
-        WAIT_ADD(reason, WAIT_NO_DOMAINS, .names = {topology->levels.items[gang->depth - 1]});
-        return gang->workers.index;
-    }
-
     struct domain_counts counts;
     domain_counts_init(&counts, gang, ROOT_DOMAIN, false);
     if (gang->leader.pods && counts.beside[ROOT_DOMAIN].units < 0) {
@@ -167,6 +219,32 @@ shortfall_describe(const struct gang *gang, struct wait_reason *reason)
     } else {
         describe_count(gang, &counts, reason);
     }
+    if (gang->workers.pods->devices) {
+        find_device_limit(gang, &shortage);
+    }
+    if (shortage.need) {
+        struct wait_clause clause = describe_devices(WAIT_DEVICES_LIMIT, &shortage);
+        wait_reason_add(reason, &clause);
+    }
     describe_exclusions(gang, reason);
     return gang->workers.index;
+}
+
+size_t
+shortfall_describe(const struct gang *gang, struct wait_reason *reason)
+{
+    const struct topology *topology = gang->tree->topology;
+    if (!gang->tree->slots.n) {
+        WAIT_ADD(reason, WAIT_NO_DOMAINS, .names = {topology->levels.items[gang->depth - 1]});
+        return gang->workers.index;
+    }
+
+    struct gang limited = *gang;
+    struct device_room shortage = {0};
+    int32_t *limits =
+        gang->shares_devices ? shared_devices_divide(gang, ROOT_DOMAIN, &shortage) : NULL;
+    limited.limits = shortage.need ? limits : NULL;
+    size_t blamed = describe_gang(&limited, shortage, reason);
+    free(limits);
+    return blamed;
 }

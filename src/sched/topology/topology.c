@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "node_counts.h"
+#include "node_devices.h"
 #include "topo_state.h"
 #include "usher/model/node_capacity.h"
 
@@ -27,7 +28,8 @@ topo_destroy(struct topo *topo)
         topo_node_destroy(node);
     }
     TABLE_DESTROY_WITH(&topo->topologies, rc_unref);
-    TABLE_DESTROY_WITH(&topo->slices, rc_unref);
+    TABLE_DESTROY_WITH(&topo->device_classes, rc_unref);
+    device_index_destroy(&topo->devices);
     TABLE_DESTROY_WITH(&topo->holds, rc_unref);
     table_destroy(&topo->nodes);
     table_destroy(&topo->domains.hosts);
@@ -76,8 +78,8 @@ topo_next_grown(struct topo *topo)
     return NULL;
 }
 
-static struct topo_node *
-ensure_node(struct topo *topo, atom_t name)
+struct topo_node *
+topo_ensure_node(struct topo *topo, atom_t name)
 {
     struct topo_node *node = table_find(&topo->nodes, NULL, name);
     if (!node) {
@@ -87,8 +89,8 @@ ensure_node(struct topo *topo, atom_t name)
     return node;
 }
 
-static void
-forget_if_unused(struct topo *topo, struct topo_node *node)
+void
+topo_forget_if_unused(struct topo *topo, struct topo_node *node)
 {
     if (topo_node_is_unused(node)) {
         table_remove(&topo->nodes, NULL, node->name);
@@ -99,7 +101,7 @@ forget_if_unused(struct topo *topo, struct topo_node *node)
 void
 topo_set_node(struct topo *topo, atom_t name, const struct node *object)
 {
-    struct topo_node *node = ensure_node(topo, name);
+    struct topo_node *node = topo_ensure_node(topo, name);
     if (node->object && object && node_equal(node->object, object)) {
         RC_SET(node->object, object);
         return;
@@ -116,6 +118,7 @@ topo_set_node(struct topo *topo, atom_t name, const struct node *object)
     topo_note_growth(topo, node);
     charged_domains_detach(topo, node);
     topo_node_set_object(node, object);
+    node_devices_find_sites(node, &topo->devices);
     if (object) {
         charged_domains_attach(topo, node);
         topo_note_growth(topo, node);
@@ -123,33 +126,19 @@ topo_set_node(struct topo *topo, atom_t name, const struct node *object)
     VEC_FOR_EACH (position, &node->positions) {
         node_counts_refilter(position->tree, position->slot);
     }
-    forget_if_unused(topo, node);
+    topo_forget_if_unused(topo, node);
 }
 
 void
 topo_count_pod(struct topo *topo, atom_t name, const struct pod_usage *usage, int delta)
 {
-    struct topo_node *node = ensure_node(topo, name);
-    topo_node_use_pods(node, USE_OTHER, &usage->amounts, delta);
+    struct topo_node *node = topo_ensure_node(topo, name);
+    topo_node_use_amounts(node, USE_OTHER, &usage->amounts, delta);
     packing_undo_around(topo, node);
     if (delta < 0) {
         topo_note_growth(topo, node);
     }
-    forget_if_unused(topo, node);
-}
-
-void
-topo_set_slice(struct topo *topo, atom_t name, const struct resource_slice *slice)
-{
-    rc_unref(slice ? table_put(&topo->slices, NULL, name, rc_ref(slice))
-                   : table_remove(&topo->slices, NULL, name));
-}
-
-void
-topo_count_hold(struct topo *topo, const struct device_hold *hold, int delta)
-{
-    rc_unref(delta > 0 ? table_put(&topo->holds, NULL, hold, rc_ref(hold))
-                       : table_remove(&topo->holds, NULL, hold));
+    topo_forget_if_unused(topo, node);
 }
 
 size_t
@@ -158,7 +147,7 @@ topo_copy_nodes(struct topo *topo, const struct topo *original)
     TABLE_FOR_EACH (const struct topo_node, node, &original->nodes) {
         if (node->object) {
             topo_set_node(topo, node->name, node->object);
-            struct topo_node *copy = ensure_node(topo, node->name);
+            struct topo_node *copy = topo_ensure_node(topo, node->name);
             VEC_FOR_EACH (entry, &node->resources) {
                 topo_node_use(copy, USE_OTHER, entry->resource, entry->used[USE_OTHER]);
             }
@@ -178,6 +167,7 @@ void
 topo_add_capacity(const struct topo *topo, const struct flavor *flavor,
                   struct node_capacity *capacity)
 {
+    capacity->device_classes = &topo->device_classes;
     TABLE_FOR_EACH (const struct topo_node, node, &topo->nodes) {
         node_capacity_add(capacity, flavor, node->object);
     }

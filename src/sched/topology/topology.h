@@ -27,13 +27,20 @@ void topo_count_pod(struct topo *topo, atom_t name, const struct pod_usage *usag
 
 /* See usher/sched/devices.h. */
 struct resource_slice;
+struct device_class;
 struct device_hold;
 void topo_set_slice(struct topo *topo, atom_t name, const struct resource_slice *slice);
 void topo_count_hold(struct topo *topo, const struct device_hold *hold, int delta);
+void topo_set_device_class(struct topo *topo, atom_t name, const struct device_class *class);
+const struct device_class *topo_device_class(const struct topo *topo, atom_t name);
 
-/* Copies the nodes of 'original' and their counted pods to a new 'topo'.  Returns how many
- * nodes. */
+/* Removes every hold. */
+void topo_release_devices(struct topo *topo);
+
+/* These copy to a new 'topo' the nodes of 'original' with their counted pods, and its slices,
+ * classes and holds.  They return how many objects. */
 size_t topo_copy_nodes(struct topo *topo, const struct topo *original);
+size_t topo_copy_devices(struct topo *topo, const struct topo *original);
 
 /* The Node of that name, or NULL. */
 const struct node *topo_node_object(const struct topo *topo, atom_t name);
@@ -54,6 +61,10 @@ struct topo_charge;
  * of the same name in 'demand'.  Returns NULL if there are no placements. */
 struct topo_charge *topo_add_charge(struct topo *topo, const struct admission *admission,
                                     const struct demand *demand);
+
+/* Says whose a new 'charge' is, so that what that workload's pods hold counts in place
+ * of what they could get.  The names must outlive the charge. */
+void topo_name_charge(struct topo *topo, struct topo_charge *charge, atom_t namespace, atom_t name);
 
 /* Accepts NULL.  The freed room counts as growth unless 'charge' is lifted, so lift a trial
  * first. */
@@ -99,8 +110,8 @@ bool topo_is_valid(struct topo *topo, const struct topo_request *request);
 size_t topo_explain(struct topo *topo, const struct topo_request *request,
                     struct wait_reason *reason);
 
-/* Whether 'charge' uses a node of one of the flavors of 'request', even through another flavor.  If
- * not, evicting its workload cannot make room.  False for NULL. */
+/* Whether 'charge' uses a node of one of the flavors of 'request', even through another flavor, or
+ * devices that nodes share.  If not, evicting its workload cannot make room.  False for NULL. */
 bool topo_competes(struct topo *topo, const struct topo_charge *charge,
                    const struct topo_request *request);
 
@@ -128,8 +139,8 @@ const struct admission *topo_replace_nodes(struct topo *topo, const struct topo_
                                            const struct node_failures *failures);
 
 /* See inventory_domains(). */
-void topo_visit_domains(struct topo *topo, atom_t flavor, size_t level, inventory_domain_fn *visit,
-                        void *aux);
+void topo_visit_domains(struct topo *topo, const struct resource_rules *rules, atom_t flavor,
+                        size_t level, inventory_domain_fn *visit, void *aux);
 
 /* Recounts each node's usage from the charges and repairs it.  Returns how many amounts were wrong:
  * 0, unless there is a bug. */

@@ -2,6 +2,7 @@
 #include "unit/model/sample.h"
 #include "unit/sched/script.h"
 #include "usher/model/names.h"
+#include "usher/sched/devices.h"
 #include "usher/sched/inventory.h"
 
 static void
@@ -107,6 +108,35 @@ TEST(a_resource_that_no_node_has_is_zero_unless_a_transformation_makes_it)
     the_harness->policy.resources.transformations.n = 0;
 }
 
+TEST(a_mapped_resource_keeps_its_quota)
+{
+    follow_nodes("true");
+    script_queue("a", "f accelerators=5 gpu=5", "");
+    const struct device_mapping mapping = {atom_find("accelerators")};
+    the_harness->policy.resources.device_mappings.items = &mapping;
+    the_harness->policy.resources.device_mappings.n = 1;
+    set_node("n1", "big", 8, "True", "");
+    assert_string_equal(in_force(), "a=5 a=8");
+    the_harness->policy.resources.device_mappings.n = 0;
+}
+
+TEST(a_resource_that_a_class_backs_follows_the_nodes_only_if_all_have_it)
+{
+    the_harness->policy.resources.extended_devices = true;
+    follow_nodes("true");
+    script_queue("a", "f gpu=20", "");
+    set_node("n1", "big", 8, "True", "");
+    set_node("n2", "big", 0, "True", "");
+    assert_string_equal(in_force(), "a=8");
+
+    const struct device_class *class = sample_keep(
+        device_class_decode(sample("{metadata: {name: c}, spec: {extendedResourceName: gpu}}")));
+    sched_set_device_class(the_harness->sched, class->meta.name, class);
+    assert_string_equal(in_force(), "a=20");
+    set_node("n2", "big", 4, "True", "");
+    assert_string_equal(in_force(), "a=12");
+}
+
 int
 main(void)
 {
@@ -115,6 +145,8 @@ main(void)
         HARNESS_TEST(rounding_leaves_no_device_out_and_makes_none),
         HARNESS_TEST(a_job_waits_for_its_nodes_and_a_running_one_is_not_stopped),
         HARNESS_TEST(a_resource_that_no_node_has_is_zero_unless_a_transformation_makes_it),
+        HARNESS_TEST(a_mapped_resource_keeps_its_quota),
+        HARNESS_TEST(a_resource_that_a_class_backs_follows_the_nodes_only_if_all_have_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

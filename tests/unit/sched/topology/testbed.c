@@ -2,10 +2,12 @@
 
 #include <string.h>
 
+#include "testbed_devices.h"
 #include "unit/test.h"
 #include "usher/base/json.h"
 
-static cJSON *PRINTF_LIKE(1, 2) parse(const char *format, ...)
+cJSON *
+testbed_json(const char *format, ...)
 {
     va_list args;
     va_start(args, format);
@@ -26,8 +28,8 @@ testbed_atom(struct testbed *testbed, const char *string)
     return rc_atom(testbed->kept, string);
 }
 
-static atom_span
-split(struct testbed *testbed, const char *text, const char *separators)
+atom_span
+testbed_split(struct testbed *testbed, const char *text, const char *separators)
 {
     atom_t *words = rc_array(testbed->kept, strlen(text), sizeof *words);
     size_t n = 0;
@@ -48,10 +50,10 @@ testbed_create(const char *levels)
     testbed->topo = topo_create();
     testbed->kept = rc_new(0);
 
-    cJSON *json = parse("{'metadata': {'name': 'net'}, 'spec': {'levels': []}}");
-    atom_span names = split(testbed, levels, " ");
+    cJSON *json = testbed_json("{'metadata': {'name': 'net'}, 'spec': {'levels': []}}");
+    atom_span names = testbed_split(testbed, levels, " ");
     VEC_FOR_EACH (name, &names) {
-        json_add(json_edit(json, "spec.levels"), NULL, parse("{'nodeLabel': '%s'}", *name));
+        json_add(json_edit(json, "spec.levels"), NULL, testbed_json("{'nodeLabel': '%s'}", *name));
     }
     const struct topology *topology = topology_decode(json);
     topo_set_topology(testbed->topo, topology->meta.name, topology);
@@ -70,6 +72,7 @@ testbed_destroy(struct testbed *testbed)
         topo_remove_charge(testbed->topo, *charge);
     }
     VEC_DESTROY(&testbed->charges);
+    table_destroy(&testbed->needs);
     topo_destroy(testbed->topo);
     rc_unref(testbed->kept);
     free(testbed);
@@ -78,8 +81,8 @@ testbed_destroy(struct testbed *testbed)
 void
 testbed_flavor(struct testbed *testbed, const char *name, const char *spec)
 {
-    cJSON *json =
-        parse("{'metadata': {'name': '%s'}, 'spec': {'topologyName': 'net', %s}}", name, spec);
+    cJSON *json = testbed_json("{'metadata': {'name': '%s'}, 'spec': {'topologyName': 'net', %s}}",
+                               name, spec);
     testbed->flavor = rc_adopt(testbed->kept, flavor_decode(json));
     topo_set_flavor(testbed->topo, testbed->flavor->meta.name, testbed->flavor);
     json_free(json);
@@ -88,19 +91,19 @@ testbed_flavor(struct testbed *testbed, const char *name, const char *spec)
 void
 testbed_set_node(struct testbed *testbed, const struct testbed_node *node)
 {
-    const atom_t *path = split(testbed, node->path, "/").items;
-    cJSON *json =
-        parse("{'metadata': {'name': '%s', 'labels':"
-              "  {'site': 'here', 'block': '%s', 'rack': '%s', '" HOST "': '%s', 'pool': '%s'}},"
-              " 'spec': {'unschedulable': %s, 'taints': []},"
-              " 'status': {'allocatable': {'gpu': '%d', 'cpu': '%d', 'pods': '%d'},"
-              "  'conditions': [{'type': 'Ready', 'status': '%s'}]}}",
-              path[2], path[0], path[1], str_or(node->hostname, path[2]),
-              str_or(node->pool, "main"), node->cordoned ? "true" : "false", node->gpus, node->cpus,
-              node->pods ? node->pods : 110, node->not_ready ? "False" : "True");
+    const atom_t *path = testbed_split(testbed, node->path, "/").items;
+    cJSON *json = testbed_json(
+        "{'metadata': {'name': '%s', 'labels':"
+        "  {'site': 'here', 'block': '%s', 'rack': '%s', '" HOST "': '%s', 'pool': '%s'}},"
+        " 'spec': {'unschedulable': %s, 'taints': []},"
+        " 'status': {'allocatable': {'gpu': '%d', 'cpu': '%d', 'pods': '%d'},"
+        "  'conditions': [{'type': 'Ready', 'status': '%s'}]}}",
+        path[2], path[0], path[1], str_or(node->hostname, path[2]), str_or(node->pool, "main"),
+        node->cordoned ? "true" : "false", node->gpus, node->cpus, node->pods ? node->pods : 110,
+        node->not_ready ? "False" : "True");
     if (node->taint) {
         json_add(json_edit(json, "spec.taints"), NULL,
-                 parse("{'key': '%s', 'effect': 'NoSchedule'}", node->taint));
+                 testbed_json("{'key': '%s', 'effect': 'NoSchedule'}", node->taint));
     }
 
     const struct node *decoded = node_decode(json);
@@ -118,7 +121,7 @@ testbed_remove_node(struct testbed *testbed, const char *name)
 void
 testbed_nodes(struct testbed *testbed, const char *nodes)
 {
-    atom_span words = split(testbed, nodes, " =");
+    atom_span words = testbed_split(testbed, nodes, " =");
     for (size_t i = 0; i < words.n; i += 2) {
         TESTBED_NODE(testbed, words.items[i], .gpus = (int) strtol(words.items[i + 1], NULL, 10));
     }
@@ -127,24 +130,29 @@ testbed_nodes(struct testbed *testbed, const char *nodes)
 static const struct pod_spec *
 decode_spec(struct testbed *testbed, const struct testbed_set *set)
 {
-    cJSON *json = parse("{'containers': [{'resources': {'requests': {'gpu': '%d', 'cpu': '%d'}}}]}",
-                        set->gpus, set->cpus);
+    cJSON *json =
+        testbed_json("{'containers': [{'resources': {'requests': {'gpu': '%d', 'cpu': '%d'}}}]}",
+                     set->gpus, set->cpus);
     if (!set->gpus && !set->cpus) {
-        json_set(json, "containers", parse("[{}]"));
+        json_set(json, "containers", testbed_json("[{}]"));
+    }
+    if (set->devices && !strchr(set->devices, '@')) {
+        json_add(json, "resourceClaims",
+                 testbed_json("[{'name': 'c', 'resourceClaimTemplateName': 't'}]"));
     }
     if (set->pool) {
-        json_add(json, "nodeSelector", parse("{'pool': '%s'}", set->pool));
+        json_add(json, "nodeSelector", testbed_json("{'pool': '%s'}", set->pool));
     }
     if (set->tolerates) {
         json_add(json, "tolerations",
-                 parse("[{'key': '%s', 'operator': 'Exists'}]", set->tolerates));
+                 testbed_json("[{'key': '%s', 'operator': 'Exists'}]", set->tolerates));
     }
     if (set->avoids) {
         json_add(json_ensure(json, "affinity.nodeAffinity"),
                  "requiredDuringSchedulingIgnoredDuringExecution",
-                 parse("{'nodeSelectorTerms': [{'matchExpressions':"
-                       " [{'key': 'pool', 'operator': 'NotIn', 'values': ['%s']}]}]}",
-                       set->avoids));
+                 testbed_json("{'nodeSelectorTerms': [{'matchExpressions':"
+                              " [{'key': 'pool', 'operator': 'NotIn', 'values': ['%s']}]}]}",
+                              set->avoids));
     }
     const struct pod_spec *spec = rc_adopt(testbed->kept, pod_spec_decode(json));
     json_free(json);
@@ -190,6 +198,7 @@ testbed_job(struct testbed *testbed, const struct testbed_set *sets, size_t n)
 
     struct testbed_job *job = rc_array(testbed->kept, 1, sizeof *job);
     job->demand = rc_adopt(testbed->kept, demand);
+    job->name = rc_printf(testbed->kept, "job%zu", testbed->n_jobs++);
     job->request.n = n;
     for (size_t i = 0; i < n; i++) {
         const struct pod_spec *spec = decode_spec(testbed, &sets[i]);
@@ -197,7 +206,8 @@ testbed_job(struct testbed *testbed, const struct testbed_set *sets, size_t n)
                                        .count = sets[i].count,
                                        .node = usage_of(testbed, spec)->amounts,
                                        .spec = spec,
-                                       .topology = request_of(testbed, &sets[i])};
+                                       .topology = request_of(testbed, &sets[i]),
+                                       .devices = testbed_needs(testbed, sets[i].devices)};
         job->request.sets[i] = (struct topo_pod_set){
             &items[i], testbed_atom(testbed, str_or(sets[i].flavor, "gpu")), sets[i].count};
     }
@@ -261,7 +271,7 @@ try_admission(struct testbed *testbed, const struct testbed_job *job)
     for (size_t i = 0; i < job->request.n; i++) {
         const struct topo_pod_set *set = &job->request.sets[i];
         struct grant grant = {testbed_atom(testbed, "gpu"), set->flavor, 0};
-        size_t n_grants = set->pods->node.n ? 1 : 0;
+        size_t n_grants = set->pods->node.n || set->pods->devices ? 1 : 0;
         assignments[i] = (struct assignment){
             .pod_set = set->pods->name,
             .count = set->count,
@@ -299,6 +309,9 @@ testbed_charge(struct testbed *testbed, struct testbed_job *job, const struct ad
     testbed_finish(testbed, job);
     job->admission = admission;
     job->charge = topo_add_charge(testbed->topo, admission, job->demand);
+    if (job->charge) {
+        topo_name_charge(testbed->topo, job->charge, NULL, job->name);
+    }
     VEC_PUSH(&testbed->charges, job->charge);
 }
 
@@ -316,7 +329,7 @@ testbed_admit(struct testbed *testbed, struct testbed_job *job)
 const char *
 testbed_replace(struct testbed *testbed, struct testbed_job *job, const char *failed)
 {
-    atom_span names = split(testbed, failed, " ");
+    atom_span names = testbed_split(testbed, failed, " ");
     const struct admission *admission =
         topo_replace_nodes(testbed->topo, job->charge, &(struct node_failures){names});
     if (!admission) {

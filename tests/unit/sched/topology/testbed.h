@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sched/topology/topology.h"
+#include "usher/base/json_fwd.h"
 #include "usher/model/names.h"
 
 #define HOST LABEL_HOSTNAME
@@ -11,7 +12,9 @@ struct testbed {
     struct topo *topo;
     const struct flavor *flavor; /* The one that was set last. */
     VEC(struct topo_charge *) charges;
-    void *kept; /* Owns what lives as long as the testbed. */
+    size_t n_jobs;
+    struct table needs; /* The results of testbed_needs(), by (NULL, text). */
+    void *kept;         /* Owns what lives as long as the testbed. */
 };
 
 /* 'levels' is separated by spaces, as "block rack " HOST. */
@@ -19,6 +22,10 @@ struct testbed *testbed_create(const char *levels);
 void testbed_destroy(struct testbed *testbed); /* Checks that a recount finds nothing. */
 
 atom_t testbed_atom(struct testbed *testbed, const char *string);
+
+/* Parses JSON with ' for ". */
+cJSON *testbed_json(const char *format, ...) PRINTF_LIKE(1, 2);
+atom_span testbed_split(struct testbed *testbed, const char *text, const char *separators);
 
 /* 'spec' is members of the flavor's spec, as JSON with ' for ". */
 void testbed_flavor(struct testbed *testbed, const char *name, const char *spec);
@@ -53,10 +60,12 @@ struct testbed_set {
     const char *avoids;    /* What its affinity does not want of that label. */
     const char *tolerates; /* A taint's key. */
     const char *flavor;    /* NULL for "gpu". */
+    const char *devices;   /* See testbed_needs(). */
 };
 
 /* A workload, whose pod sets are named "s0", "s1" and so on. */
 struct testbed_job {
+    atom_t name;
     const struct demand *demand;
     struct topo_request request;
 
