@@ -10,20 +10,23 @@ from pathlib import Path
 
 import yaml
 
-from tests.cluster.api import Kind, is_true, object_path
-from tests.cluster.kinds import Definition, Namespace, Workload
+from tests.cluster.api import Kind, condition, is_true, object_path
+from tests.cluster.autoscaler import ATOMIC, CONSUME
+from tests.cluster.kinds import Definition, Namespace, PodTemplate, ProvisioningRequest, Workload
 from tests.cluster.manager import NAMESPACE, callers, merged
 from tests.cluster.nodes import timestamp
 from tests.cluster.operators.jobset import JOB_INDEX
+from tests.cluster.operators.objects import controlled_by
 from tests.cluster.peer import Peer
 from tests.cluster.usher import ROOT
-from tests.cluster.wait import wait_for
+from tests.cluster.wait import wait_for, wait_for_value
 
 from .sandboxes import LEASE
 from .team import IN_USE, PRIORITY, QUEUE, RUNNING, WAITING, K, amount, evictions
 from .training import GATE, HOST, INDEX, REQUIRED
 
 APPLY = "application/apply-patch+yaml"
+PROVISIONING_CLASS = "autoscaling.x-k8s.io/provisioning-class-name"
 ADMISSION_FIELDS = ("admission", "schedulingStats")
 # A standby then notices a free Lease sooner.
 ELECTION = {"leaderElection": {"retryPeriod": "200ms"}}
@@ -96,6 +99,16 @@ def describe_pod_set(job, name, spec, replicas):
     }
 
 
+def assign(pod_set, flavor):
+    requests = pod_set["template"]["spec"]["containers"][0]["resources"]["requests"]
+    return {
+        "name": pod_set["name"],
+        "count": pod_set["count"],
+        "flavors": dict.fromkeys(requests, flavor["metadata"]["name"]),
+        "resourceUsage": {k: str(amount(v) * pod_set["count"]) for k, v in requests.items()},
+    }
+
+
 class ScriptedKueue:
     """Each method brings one job to a state in which Kueue would leave it."""
 
@@ -158,13 +171,7 @@ class ScriptedKueue:
         """`hosts` are the nodes of a job with a topology request, which get a pod each."""
         workload = self._workload(team, name)
         (pod_set,), queue = workload["spec"]["podSets"], workload["spec"]["queueName"]
-        requests = pod_set["template"]["spec"]["containers"][0]["resources"]["requests"]
-        assignment = {
-            "name": pod_set["name"],
-            "count": pod_set["count"],
-            "flavors": dict.fromkeys(requests, flavor["metadata"]["name"]),
-            "resourceUsage": {k: str(amount(v) * pod_set["count"]) for k, v in requests.items()},
-        }
+        assignment = assign(pod_set, flavor)
         labels = {K + "podset": pod_set["name"], K + "local-queue-name": queue}
         added = {
             "metadata": {
@@ -186,6 +193,47 @@ class ScriptedKueue:
         holds = {kind: (True, kind) for kind in ("QuotaReserved", "Admitted")}
         apply_status(self._api, workload, holds, admission=admission)
         self._edit_template(team.job(name), lambda old: merged(old, added), suspend=False)
+
+    def ask_for_nodes(self, team, name, flavor):
+        """Reserves quota on a flavor with a topology, and makes a request for a CloudTeam's job."""
+        workload = self._workload(team, name)
+        (pod_set,), queue = workload["spec"]["podSets"], workload["spec"]["queueName"]
+        assignment = assign(pod_set, flavor) | {"delayedTopologyRequest": "Pending"}
+        admission = {"clusterQueue": team.unique(queue), "podSetAssignments": [assignment]}
+        reserved = {"QuotaReserved": (True, "QuotaReserved")}
+        apply_status(self._api, workload, reserved, admission=admission)
+        self._set_check(team, name, state="Pending", message="")
+
+        request_name = team.request_name(name)
+        template_name = f"ppt-{request_name}-{pod_set['name']}"
+        selector = {"spec": {"nodeSelector": flavor["spec"]["nodeLabels"]}}
+        pods = {"podTemplateRef": {"name": template_name}, "count": pod_set["count"]}
+        spec = {"provisioningClassName": ATOMIC, "parameters": {}, "podSets": [pods]}
+        for each in (
+            PodTemplate(template_name, template=merged(pod_set["template"], selector)),
+            ProvisioningRequest(request_name, spec=spec),
+        ):
+            each["metadata"]["labels"] = {K + "managed": "true"}
+            self._api.create(controlled_by(workload, each))
+
+    def report_request(self, team, name, request):
+        """Kueue leaves the PodTemplate to the Workload if the request is provisioned at once."""
+        (pods,), message = request["spec"]["podSets"], condition(request, "Provisioned")["message"]
+        if is_true(request, "Provisioned"):
+            annotations = {CONSUME: request["metadata"]["name"], PROVISIONING_CLASS: ATOMIC}
+            updates = [{"name": "main", "annotations": annotations}]
+            self._set_check(team, name, state="Ready", message=message, podSetUpdates=updates)
+        else:
+            template = controlled_by(request, PodTemplate(pods["podTemplateRef"]["name"]))
+            self._api.patch(template, {"metadata": template["metadata"]})
+            self._set_check(team, name, state="Pending", message=message)
+
+    def _set_check(self, team, name, **fields):
+        entry = {"name": team.unique("check"), "lastTransitionTime": timestamp()} | fields
+        status = {"admissionChecks": [entry]}
+        body = Workload(team.workload(name)["metadata"]["name"], team.name, status=status)
+        path = f"{object_path(body, 'status')}?fieldManager={K}provisioning-request&force=true"
+        self._api.call("PATCH", path, body, APPLY)
 
     def preempt(self, team, victim, preemptor):
         """The victim is left stopped, but holding its quota."""
@@ -261,6 +309,13 @@ class RealKueue:
         team.expect(**{name: RUNNING})
         if hosts:
             team.expect_bound(name, **dict.fromkeys(hosts, 1))
+
+    def ask_for_nodes(self, team, name, flavor):
+        team.workload(name)
+
+    def report_request(self, team, name, request):
+        message = condition(request, "Provisioned")["message"]
+        wait_for_value(lambda: team.check_state(name).get("message"), message)
 
     def preempt(self, team, victim, preemptor):
         def is_stopped():

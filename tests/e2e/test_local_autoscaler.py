@@ -156,6 +156,7 @@ def test_a_booking_counts_against_later_requests_and_scale_down_until_it_expires
 
     expired = {"BookingExpired": ("True", "CapacityReservationTimeExpired")}
     assert bench.after(booked, DAY) == ORDERED | expired
+    bench.loop()
     assert not bench.machines()
     bench.loop(7 * DAY)
     assert not bench.api.find(booked)

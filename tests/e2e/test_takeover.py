@@ -12,6 +12,7 @@ import pytest
 
 from tests.cluster import cluster, crds, operators
 from tests.cluster.api import Api, Kind, is_true, object_path
+from tests.cluster.autoscaler import CONSUME
 from tests.cluster.fault_proxy import FaultProxy
 from tests.cluster.kinds import (
     ClusterQueue,
@@ -20,6 +21,8 @@ from tests.cluster.kinds import (
     JobSet,
     LeaderWorkerSet,
     Pod,
+    PodTemplate,
+    ProvisioningRequest,
     ResourceFlavor,
     StatefulSet,
 )
@@ -29,6 +32,7 @@ from tests.cluster.restartable import RestartablePlane
 from tests.cluster.usher import ROOT, Usher
 from tests.cluster.wait import wait_for
 
+from .cloud import PROMPT_NODES, CloudTeam
 from .pods import GATED
 from .previous_kueue import (
     ELECTION,
@@ -98,7 +102,7 @@ def own_stage(binary):
     with contextlib.ExitStack() as stack:
         plane = stack.enter_context(contextlib.closing(RestartablePlane()))
         plane.start()
-        crds.install(plane.api, [JobSet, LeaderWorkerSet])
+        crds.install(plane.api, [JobSet, LeaderWorkerSet, ProvisioningRequest])
         stage = Stage(plane, binary)
         stage.nodes = stack.enter_context(cluster.workers(plane))
         stack.enter_context(contextlib.closing(operators.run(plane.api, [JobSet])))
@@ -237,6 +241,40 @@ def test_usher_completes_the_evictions_that_kueue_began(stage, team):
     expect_restored(team, "victim")
     for name in ("victim", *pods):
         assert evictions(team.workload(name)) == {"Preempted": 1}
+
+
+def test_usher_keeps_the_provisioning_requests_that_kueue_made(stage):
+    """One is not provisioned yet, and the other's nodes have not come."""
+    with contextlib.closing(CloudTeam(stage.api, stage.nodes)) as team:
+        checks = [{"name": team.provisioning()}]
+        answers = {"unmet": "CapacityIsNotFound", "ordered": "CapacityIsProvisioned"}
+        for stock, name in enumerate(answers):
+            flavor = team.cloud_flavor(name, stock=stock)
+            spec = team.cloud_queue_spec([flavor], checks=checks)
+            team.local_queue(team.cluster_queue(name=name, **spec), name)
+            team.train(name, 2, {REQUIRED: RACK}, queue=name, suspend=True)
+            stage.kueue.ask_for_nodes(team, name, stage.api.get(ResourceFlavor(flavor)))
+            request = team.expect_answer(team.request_name(name), answers[name])
+            stage.kueue.report_request(team, name, request)
+
+        def objects():
+            made = team.requests() + stage.api.items(PodTemplate, team.name)
+            return {each["metadata"]["name"]: each["metadata"]["uid"] for each in made}
+
+        before = objects()
+        stage.take_over()
+        team.groups[0].stock = 1
+        team.autoscaler.times = PROMPT_NODES
+        for name in answers:
+            team.expect_bound(name, **{f"{name}-1": 2})
+            consumed = {pod["metadata"]["annotations"][CONSUME] for pod in team.pods(name)}
+            assert consumed == {team.request_name(name)}
+            assert not evictions(team.workload(name))
+        assert objects() == before and len(team.made) == len(answers)
+
+        for name in answers:
+            team.finish(name)
+        team.expect_nothing_left()
 
 
 def test_kueue_takes_back_what_usher_started_and_can_evict_it(stage, team):

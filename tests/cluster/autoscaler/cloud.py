@@ -21,6 +21,7 @@ class NodeGroup:
     labels: dict[str, str] = field(default_factory=dict)
     taints: list[Object] = field(default_factory=list)
     stock: int = 10  # The most nodes that it can have now.  A test may change that.
+    minimum: int = 0  # Scale-down leaves so many.
     devices: list[Object] = field(default_factory=list)  # Published once a node is ready.
 
     # More labels for the node of a number, such as its rack.  The autoscaler cannot foresee them.
@@ -39,6 +40,7 @@ class Machine:
     ordered_at: float
     is_registered: bool = False
     is_ready: bool = False
+    is_leaving: bool = False  # Its node is tainted, and is removed once it is empty.
 
 
 class Cloud:
@@ -47,8 +49,11 @@ class Cloud:
         self._numbers: dict[str, Iterator[int]] = defaultdict(lambda: itertools.count(1))
         self.machines: dict[str, Machine] = {}
 
+    def size(self, group: NodeGroup) -> int:
+        return sum(each.group is group and not each.is_leaving for each in self.machines.values())
+
     def available(self, group: NodeGroup) -> int:
-        return max(group.stock - sum(each.group is group for each in self.machines.values()), 0)
+        return max(group.stock - self.size(group), 0)
 
     def order(self, group: NodeGroup, count: int, now: float) -> None:
         for number in itertools.islice(self._numbers[group.name], count):

@@ -19,6 +19,7 @@ from .times import Times
 CHECK_CAPACITY = "check-capacity.autoscaling.x-k8s.io"
 ATOMIC = "best-effort-atomic-scale-up.autoscaling.x-k8s.io"
 CONSUME = "autoscaling.x-k8s.io/consume-provisioning-request"
+LEAVING = {"key": "ToBeDeletedByClusterAutoscaler", "effect": "NoSchedule"}
 
 MESSAGES = {
     "Accepted": "The autoscaler has accepted the request",
@@ -83,10 +84,13 @@ class Autoscaler:
     def start(self) -> None:
         self._thread.start()
 
-    def close(self) -> None:
+    def stop(self) -> None:
         self._closed.set()
         if self._thread.is_alive():
             self._thread.join()
+
+    def close(self) -> None:
+        self.stop()
         for name in self.machines():
             self._cloud.remove(name)
 
@@ -122,7 +126,7 @@ class Autoscaler:
             except (OSError, http.client.HTTPException):
                 pass  # The API server is away.
             except ApiError as error:
-                if error.status not in (404, 409):
+                if error.status not in (404, 409, 503):
                     print(f"autoscaler: {error}", file=sys.stderr)
 
     # Requests.
@@ -219,12 +223,18 @@ class Autoscaler:
         return False
 
     def _scale_down(self, hosts: list[Host], now: float) -> None:
+        """Taints an unneeded node in one loop, and removes it in a later one."""
         ready = {name for name, machine in self._cloud.machines.items() if machine.is_ready}
         empty = [host.name for host in hosts if host.name in ready and not host.used]
         self._empty_since = {name: self._empty_since.get(name, time.time()) for name in empty}
         for name, since in self._empty_since.items():
-            if now > since + self.times.unneeded:
+            machine = self._cloud.machines[name]
+            is_spare = self._cloud.size(machine.group) > machine.group.minimum
+            if machine.is_leaving:
                 self._cloud.remove(name)
+            elif is_spare and now > since + self.times.unneeded:
+                self._api.patch(Node(name), {"spec": {"taints": [*machine.group.taints, LEAVING]}})
+                machine.is_leaving = True
 
     def _snapshot(self, pods: list[Object]) -> list[Host]:
         """The nodes that are ready or on their way, with the pods that are bound to them."""
