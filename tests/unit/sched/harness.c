@@ -23,7 +23,23 @@ on_admit(void *aux, void *owner, const struct admission *admission)
     }
     RC_SET(job->workload.admission, admission);
     RC_SET(job->workload.claim, NULL);
-    job->workload.reserved_at = job->workload.admitted_at = harness->now;
+    job->workload.reserved_at = harness->now;
+    job->workload.admitted_at = admission_awaits_nodes(admission) ? 0 : harness->now;
+    job->unconfirmed = true;
+    harness->n_decisions++;
+}
+
+static void
+on_place(void *aux, void *owner, const struct admission *admission)
+{
+    struct harness *harness = aux;
+    struct test_job *job = owner;
+    if (harness->before_place) {
+        harness->before_place(harness, job, admission);
+    }
+    RC_SET(job->workload.admission, admission);
+    job->workload.admitted_at = harness->now;
+    job->workload.placeable = false;
     job->unconfirmed = true;
     harness->n_decisions++;
 }
@@ -88,6 +104,7 @@ on_local_changed(void *aux, atom_t namespace UNUSED, atom_t name)
 
 static const struct sched_listener listener = {
     .admit = on_admit,
+    .place = on_place,
     .claim = on_claim,
     .evict = on_evict,
     .waits = on_waits,
@@ -376,12 +393,18 @@ compute_demand(const struct harness *harness, const cJSON *description)
             RC_MOVE(range, limit_range_decode(*object));
         }
     }
+    atom_vec failed = {0};
+    JSON_FOR_EACH (flavor, json_get(description, "failedFlavors")) {
+        VEC_PUSH(&failed, json_string(flavor, ""));
+    }
     struct demand_context context = {
         .rules = &no_rules,
+        .failed_flavors = {failed.items, failed.n},
         .limit_ranges = {&range, range != NULL},
         .runtime_classes = &(struct table){0},
     };
     const struct demand *demand = demand_compute(sets, &(reclaimable_span){0}, &context);
+    VEC_DESTROY(&failed);
     rc_unref(range);
     rc_unref(sets);
     return demand;
@@ -435,7 +458,7 @@ harness_stop(struct harness *harness, struct test_job *job)
 {
     RC_SET(job->workload.admission, NULL);
     job->workload.reserved_at = job->workload.admitted_at = 0;
-    job->workload.evicted = job->workload.pods_ready = false;
+    job->workload.evicted = job->workload.pods_ready = job->workload.placeable = false;
     harness_update(harness, job);
 }
 

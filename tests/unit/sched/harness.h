@@ -31,6 +31,7 @@ struct harness {
 
     /* Called with each decision, before the harness takes it in.  Any may be NULL. */
     void (*before_admit)(struct harness *harness, struct test_job *job, const struct admission *);
+    void (*before_place)(struct harness *harness, struct test_job *job, const struct admission *);
     void (*before_claim)(struct harness *harness, struct test_job *job, const struct claim *claim,
                          const struct sched_victim *victims, size_t n_victims);
     void (*before_evict)(struct harness *harness, struct test_job *job, const struct reservation *);
@@ -55,7 +56,7 @@ void harness_patch(struct harness *harness, const char *kind, const char *name,
 const cJSON *harness_object(const struct harness *harness, const char *kind, const char *name);
 
 /* Adds a job, described as in a scenario's "submit" step, or with a Workload's "podSets".  It may
- * also have "user", "sweep" and "sweepLimit". */
+ * also have "user", "sweep", "sweepLimit" and "failedFlavors". */
 struct test_job *harness_submit(struct harness *harness, const cJSON *description);
 struct test_job *harness_job(const struct harness *harness, const char *name); /* Or NULL. */
 

@@ -102,6 +102,11 @@ make_queue(int index)
     if (!usually(4)) {
         buf_add_string(&text, "admissionScope: {admissionMode: UsageBasedAdmissionFairSharing}, ");
     }
+    if (random_tree.provisioned) {
+        const char *all = "{name: nodes}";
+        buf_printf(&text, "admissionChecksStrategy: {admissionChecks: [%s]}, ",
+                   random_tree.exotic ? PICK(all, "{name: nodes, onFlavors: [f1]}", "") : all);
+    }
     bool has_parent = random_tree.crowded || random_below(10);
     if (has_parent) {
         buf_printf(&text, "cohortName: c%d, ", random_below(random_tree.n_cohorts));
@@ -140,6 +145,9 @@ submit(void)
     if (random_tree.exotic && !random_below(4)) {
         add_two_pod_sets(&text);
     }
+    if (random_tree.provisioned) {
+        buf_printf(&text, "failedFlavors: [%s], ", PICK("", "", "f0", "f1", "f0, f1", "f1, f0"));
+    }
     if (random_tree.describe_job) {
         random_tree.describe_job(&text);
     }
@@ -175,6 +183,40 @@ change_job(struct test_job *job)
     }
 }
 
+static void
+add_node(int index)
+{
+    struct buf text = {0};
+    buf_printf(&text,
+               "{kind: Node, metadata: {name: n%d, labels:"
+               " {site: here, rack: r%d, " LABEL_HOSTNAME ": n%d}}, status: {allocatable:"
+               " {cpu: %d, gpu: 4, pods: 110}, conditions: [{type: Ready, status: 'True'}]}}",
+               index, index % 2, index, 2 + random_below(6));
+    random_tree_apply(&text);
+}
+
+/* Does what the check's controller and an autoscaler might. */
+static void
+provision(void)
+{
+    struct harness *harness = random_tree.harness;
+    VEC_FOR_EACH (job, &harness->jobs) {
+        if (admission_awaits_nodes((*job)->workload.admission) && !random_below(4)) {
+            (*job)->workload.placeable = random_below(8);
+            harness_update(harness, *job);
+        }
+    }
+    int index = random_below(N_NODES);
+    char *name = xasprintf("n%d", index);
+    bool exists = harness_object(harness, "Node", name);
+    if (!exists && !random_below(3)) {
+        add_node(index);
+    } else if (exists && !random_below(12)) {
+        harness_delete(harness, "Node", name);
+    }
+    free(name);
+}
+
 void
 random_tree_advance_time(void)
 {
@@ -186,6 +228,9 @@ random_tree_change(void)
 {
     struct harness *harness = random_tree.harness;
     size_t max_jobs = random_tree.crowded ? 2 * MAX_JOBS : MAX_JOBS;
+    if (random_tree.provisioned) {
+        provision();
+    }
     int what = random_below(100);
     if (!harness->jobs.n ||
         (what < (random_tree.crowded ? 65 : 55) && harness->jobs.n < max_jobs)) {
@@ -203,18 +248,20 @@ random_tree_change(void)
 }
 
 static void
-add_nodes(void)
+add_topology(void)
 {
     struct buf text = {0};
     buf_add_string(&text, "{kind: Topology, metadata: {name: net}, spec: {levels:"
                           " [{nodeLabel: rack}, {nodeLabel: " LABEL_HOSTNAME "}]}}");
-    for (int i = 0; i < N_NODES; i++) {
-        buf_printf(&text,
-                   "\n---\n{kind: Node, metadata: {name: n%d, labels:"
-                   " {site: here, rack: r%d, " LABEL_HOSTNAME ": n%d}}, status: {allocatable:"
-                   " {cpu: %d, gpu: 4, pods: 110}, conditions: [{type: Ready, status: 'True'}]}}",
-                   i, i % 2, i, 2 + random_below(6));
-    }
+    random_tree_apply(&text);
+}
+
+static void
+add_flavor(int index, bool has_topology)
+{
+    struct buf text = {0};
+    buf_printf(&text, "{kind: ResourceFlavor, metadata: {name: f%d}, spec: {%s}}", index,
+               has_topology ? "nodeLabels: {site: here}, topologyName: net" : "");
     random_tree_apply(&text);
 }
 
@@ -236,18 +283,36 @@ random_tree_create(unsigned seed, bool exotic)
     }
     bool on_nodes = exotic && random_below(2);
     if (on_nodes) {
-        add_nodes();
+        add_topology();
+        for (int i = 0; i < N_NODES; i++) {
+            add_node(i);
+        }
     }
     for (int i = 0; i < N_FLAVORS; i++) {
-        struct buf text = {0};
-        buf_printf(&text, "{kind: ResourceFlavor, metadata: {name: f%d}, spec: {%s}}", i,
-                   on_nodes && !i ? "nodeLabels: {site: here}, topologyName: net" : "");
-        random_tree_apply(&text);
+        add_flavor(i, on_nodes && !i);
     }
     random_tree.n_cohorts = 1 + random_below(4);
     random_tree.n_queues = 1 + random_below(random_tree.crowded ? 12 : 6);
     for (int i = 0; i < random_tree.n_cohorts; i++) {
         make_cohort(i);
+    }
+    for (int i = 0; i < random_tree.n_queues; i++) {
+        make_queue(i);
+    }
+}
+
+void
+random_tree_add_provisioning(void)
+{
+    random_tree.provisioned = true;
+    struct buf text = {0};
+    buf_add_string(&text, "{kind: AdmissionCheck, metadata: {name: nodes},"
+                          " spec: {controllerName: " CONTROLLER_PROVISIONING "},"
+                          " status: {conditions: [{type: Active, status: 'True'}]}}");
+    random_tree_apply(&text);
+    add_topology();
+    for (int i = 0; i < N_FLAVORS; i++) {
+        add_flavor(i, true);
     }
     for (int i = 0; i < random_tree.n_queues; i++) {
         make_queue(i);

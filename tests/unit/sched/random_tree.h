@@ -11,6 +11,7 @@ struct random_tree {
     struct harness *harness;
     bool crowded; /* More queues and jobs, one flavor, and few limits. */
     bool exotic;  /* Also nodes, backfill, and jobs with two pod sets. */
+    bool provisioned; /* See random_tree_add_provisioning(). */
 
     /* If set, adds more fields to the description of each new job. */
     void (*describe_job)(struct buf *text);
@@ -24,6 +25,11 @@ void random_tree_play_seeds(void (*play)(unsigned seed), int64_t default_steps);
 
 /* The caller destroys 'random_tree.harness'. */
 void random_tree_create(unsigned seed, bool exotic);
+
+/* Gives every flavor a topology, and the queues a check that provisions nodes: in an exotic tree
+ * only some, for some flavors.  From then on nodes come and go, checks turn Ready, and jobs have
+ * failed flavors.  Call it before the first job. */
+void random_tree_add_provisioning(void);
 
 void random_tree_advance_time(void);
 

@@ -5,11 +5,11 @@
 
 #include "oracle.h"
 #include "random_tree.h"
-#include "sched/state/state.h"
+#include "sched/cycle/second_pass.h"
 #include "unit/test.h"
 
 static struct oracle oracle;
-static long n_admissions, n_claims, n_rests;
+static long n_admissions, n_claims, n_rests, n_placements, n_on_failed_flavors;
 static bool looping; /* The scheduler is keeping some preemption from recurring. */
 
 static bool
@@ -49,18 +49,6 @@ final_usage(const struct test_job *except)
         }
     }
     return usage;
-}
-
-static void
-judge_admission(struct harness *harness UNUSED, struct test_job *job,
-                const struct admission *admission)
-{
-    usage_vec usage = held_usage();
-    LAW(oracle_fits(&oracle, &usage, admission, false));
-    LAW(!job->workload.admission && !job->workload.held);
-    LAW(!oracle_queue(&oracle, admission->cluster_queue)->queue->stop_policy);
-    VEC_DESTROY(&usage);
-    n_admissions++;
 }
 
 static bool
@@ -131,17 +119,25 @@ judge_claim(struct harness *harness, struct test_job *job, const struct claim *c
 }
 
 static bool
+fits_flavor(const struct test_job *job, const usage_vec *usage, atom_t flavor, int32_t count)
+{
+    const struct oracle_member *queue = oracle_queue(&oracle, job->workload.local_queue);
+    bool fits = true;
+    VEC_FOR_EACH (amount, &job->workload.demand->items[0].quota) {
+        fits &= amount->value * count <=
+                oracle_available(&oracle, queue, usage, flavor, amount->resource);
+    }
+    return fits;
+}
+
+static bool
 fits_some_flavor(const struct test_job *job, const usage_vec *usage)
 {
     const struct oracle_member *queue = oracle_queue(&oracle, job->workload.local_queue);
     const struct pod_demand *pods = &job->workload.demand->items[0];
     VEC_FOR_EACH (flavor, &queue->spec->groups.items[0].flavors) {
-        bool fits = true;
-        VEC_FOR_EACH (amount, &pods->quota) {
-            fits &= amount->value * (pods->min_count ? pods->min_count : pods->count) <=
-                    oracle_available(&oracle, queue, usage, flavor->flavor, amount->resource);
-        }
-        if (fits) {
+        if (fits_flavor(job, usage, flavor->flavor,
+                        pods->min_count ? pods->min_count : pods->count)) {
             return true;
         }
     }
@@ -166,6 +162,128 @@ may_yield_to_a_strict_head(const struct test_job *job)
         }
     }
     return false;
+}
+
+/* 0 for a flavor that has not failed, and more for one that has failed later. */
+static size_t
+failure_rank(const struct test_job *job, atom_t flavor)
+{
+    const atom_span *failed = &job->workload.demand->failed_flavors;
+    size_t i = VEC_INDEX(failed, flavor);
+    return i < failed->n ? i + 1 : 0;
+}
+
+/* A job gets a failed flavor only if none that goes before it is free. */
+static void
+judge_failed_flavor(const struct test_job *job, const struct assignment *assignment,
+                    const usage_vec *usage)
+{
+    size_t rank = failure_rank(job, assignment->grants.items[0].flavor);
+    bool all_is_known = !may_yield_to_a_strict_head(job);
+    VEC_FOR_EACH (other, &random_tree.harness->jobs) {
+        all_is_known &= !(*other)->workload.claim;
+    }
+    const struct oracle_member *queue = oracle_queue(&oracle, job->workload.local_queue);
+    VEC_FOR_EACH (flavor, &queue->spec->groups.items[0].flavors) {
+        if (all_is_known && failure_rank(job, flavor->flavor) < rank) {
+            LAW(!fits_flavor(job, usage, flavor->flavor, assignment->count));
+            n_on_failed_flavors++;
+        }
+    }
+}
+
+static void
+judge_admission(struct harness *harness UNUSED, struct test_job *job,
+                const struct admission *admission)
+{
+    usage_vec usage = held_usage();
+    LAW(oracle_fits(&oracle, &usage, admission, false));
+    LAW(!job->workload.admission && !job->workload.held);
+    LAW(!oracle_queue(&oracle, admission->cluster_queue)->queue->stop_policy);
+    LAW(admission_awaits_nodes(admission) == random_tree.provisioned);
+    judge_failed_flavor(job, &admission->assignments.items[0], &usage);
+    VEC_DESTROY(&usage);
+    n_admissions++;
+}
+
+static int32_t
+pods_on_node(const struct admission *admission, const cJSON *node)
+{
+    const struct placement *placement =
+        admission ? admission->assignments.items[0].placement : NULL;
+    for (size_t i = 0; placement && i < placement->n_domains; i++) {
+        if (str_equal(placement->values[i], json_string(node, "metadata.name"))) {
+            return placement->counts[i];
+        }
+    }
+    return 0;
+}
+
+/* How many more of the job's pods a node could take. */
+static int64_t
+room_on_node(const struct test_job *job, const cJSON *node)
+{
+    int64_t room = INT32_MAX;
+    VEC_FOR_EACH (amount, &job->workload.demand->items[0].node) {
+        int64_t free = json_int(json_get(node, "status.allocatable"), amount->resource, 0) *
+                       quantity_to_amount(amount->resource, QUANTITY_ONE);
+        VEC_FOR_EACH (other, &random_tree.harness->jobs) {
+            const struct amount *taken =
+                VEC_FIND(&(*other)->workload.demand->items[0].node, resource, amount->resource);
+            free -= taken ? taken->value * pods_on_node((*other)->workload.admission, node) : 0;
+        }
+        room = MIN(room, MAX(free, 0) / amount->value);
+    }
+    return room;
+}
+
+/* The second pass places every pod on a node that has room for it, and changes nothing else. */
+static void
+judge_placement(struct harness *harness, struct test_job *job, const struct admission *admission)
+{
+    const struct assignment *before = &job->workload.admission->assignments.items[0];
+    const struct assignment *after = &admission->assignments.items[0];
+    LAW(job->workload.placeable && !job->workload.evicted && after->delayed == DELAYED_READY);
+    LAW(after->count == before->count &&
+        after->grants.items[0].flavor == before->grants.items[0].flavor);
+    int32_t n_placed = 0;
+    VEC_FOR_EACH (node, &harness->objects) {
+        if (str_equal(json_string(*node, "kind"), "Node")) {
+            LAW(pods_on_node(admission, *node) <= room_on_node(job, *node));
+            n_placed += pods_on_node(admission, *node);
+        }
+    }
+    LAW(n_placed == after->count);
+    n_placements++;
+}
+
+static bool
+is_unplaced(const struct test_job *job)
+{
+    return job->workload.placeable && !job->workload.evicted;
+}
+
+/* Once its timers have gone off, the second pass has left only jobs that do not fit, and each of
+ * those can say why. */
+static void
+judge_unplaced(void)
+{
+    struct harness *harness = random_tree.harness;
+    for (usec_t next; (next = second_pass_deadline(harness->sched)) != USEC_NEVER;) {
+        LAW(next < harness->now + 2 * USEC_MINUTE);
+        harness->now = MAX(harness->now, next);
+        LAW(harness_pass(harness));
+    }
+    VEC_FOR_EACH (job, &harness->jobs) {
+        int64_t room = 0;
+        VEC_FOR_EACH (node, &harness->objects) {
+            if (is_unplaced(*job) && str_equal(json_string(*node, "kind"), "Node")) {
+                room += room_on_node(*job, *node);
+            }
+        }
+        LAW(!is_unplaced(*job) || (room < (*job)->workload.admission->assignments.items[0].count &&
+                                   sched_placement_failure(harness->sched, (*job)->entry)));
+    }
 }
 
 /* Whether a job would fit within its queue's own limits if it evicted all that it may there. */
@@ -243,6 +361,7 @@ static void
 judge_state(void)
 {
     struct harness *harness = random_tree.harness;
+    judge_unplaced();
     bool at_rest = true, remembers = remembers_anything();
     VEC_FOR_EACH (job, &harness->jobs) {
         at_rest &= !(*job)->workload.evicted;
@@ -277,12 +396,16 @@ make_queues_strict(struct harness *harness)
 
 /* With 'slow', the queues start as StrictFIFO, and every victim takes several steps to stop. */
 static void
-play(unsigned seed, bool slow)
+play(unsigned seed, bool slow, bool provisioned)
 {
     random_tree_create(seed, false);
     struct harness *harness = random_tree.harness;
     harness->before_admit = judge_admission;
     harness->before_claim = judge_claim;
+    harness->before_place = judge_placement;
+    if (provisioned) {
+        random_tree_add_provisioning();
+    }
     if (slow) {
         make_queues_strict(harness);
     }
@@ -309,13 +432,19 @@ play(unsigned seed, bool slow)
 static void
 play_tree(unsigned seed)
 {
-    play(seed, false);
+    play(seed, false, false);
+}
+
+static void
+play_tree_with_provisioning(unsigned seed)
+{
+    play(seed, false, true);
 }
 
 static void
 play_tree_slowly(unsigned seed)
 {
-    play(seed, true);
+    play(seed, true, false);
 }
 
 TEST(the_laws_hold_after_every_step)
@@ -331,12 +460,22 @@ TEST(they_hold_with_slow_victims_in_strict_queues)
     random_tree_play_seeds(play_tree_slowly, 5000);
 }
 
+TEST(they_hold_with_failed_flavors_and_late_nodes)
+{
+    random_tree_play_seeds(play_tree_with_provisioning, 5000);
+    printf("%ld placements, %ld admissions to a failed flavor\n", n_placements,
+           n_on_failed_flavors);
+    assert_true(n_placements > 0 && n_on_failed_flavors > 0);
+    assert_int_equal(atom_count(), 0);
+}
+
 int
 main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_laws_hold_after_every_step),
         cmocka_unit_test(they_hold_with_slow_victims_in_strict_queues),
+        cmocka_unit_test(they_hold_with_failed_flavors_and_late_nodes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

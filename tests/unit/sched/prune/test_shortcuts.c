@@ -17,7 +17,7 @@
 
 static struct buf trace; /* All that was decided and said in the present step. */
 static long n_left_out, n_parked_untried;
-static bool in_full_tree, with_order_policies;
+static bool in_full_tree, with_order_policies, with_provisioning;
 
 static void
 trace_admission(struct harness *harness UNUSED, struct test_job *job,
@@ -208,8 +208,11 @@ play(unsigned seed, bool exhaustive, char **traces)
     struct harness *harness = random_tree.harness;
     harness->exhaustive = exhaustive;
     harness->no_yield = true;
-    harness->before_admit = trace_admission;
+    harness->before_admit = harness->before_place = trace_admission;
     harness->before_claim = trace_claim;
+    if (with_provisioning) {
+        random_tree_add_provisioning();
+    }
     if (in_full_tree) {
         fill_tree();
     }
@@ -286,6 +289,13 @@ TEST(nor_do_they_while_policies_change_the_order)
     random_tree_play_seeds(play_both_ways, 600);
 }
 
+TEST(nor_do_they_with_failed_flavors_and_late_nodes)
+{
+    with_provisioning = true;
+    with_order_policies = in_full_tree = false;
+    random_tree_play_seeds(play_both_ways, 2400);
+}
+
 int
 main(void)
 {
@@ -293,6 +303,7 @@ main(void)
         cmocka_unit_test(shortcuts_change_no_decision_and_no_explanation),
         SAMPLE_TEST(nor_do_they_in_a_deep_tree_that_is_full),
         SAMPLE_TEST(nor_do_they_while_policies_change_the_order),
+        SAMPLE_TEST(nor_do_they_with_failed_flavors_and_late_nodes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
