@@ -2,6 +2,7 @@
 
 #include "policy_objects.h"
 #include "sched/cycle/claim_review.h"
+#include "sched/cycle/second_pass.h"
 #include "sched/history/accounting.h"
 #include "sched/preempt/claim.h"
 #include "sched/queue/local_queue.h"
@@ -34,6 +35,9 @@ sched_set_flavor(struct sched *sched, atom_t name, const struct flavor *flavor)
         TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
             mark_node_changed(sched, &queue->node);
         }
+    }
+    if (!old || !flavor || old->topology != flavor->topology) {
+        second_pass_note_change(sched, name);
     }
     topo_set_flavor(sched->topo, name, flavor);
     store(&sched->flavors, name, meta);

@@ -84,9 +84,9 @@ sched_destroy(struct sched *sched)
 static void
 wake_trees(struct sched *sched)
 {
-    while (topo_next_grown(sched->topo)) {
+    for (atom_t flavor; (flavor = topo_next_grown(sched->topo));) {
         tree_wake(sched, sched->topology_tree);
-        sched->second_pass.room_changed = true;
+        second_pass_note_change(sched, flavor);
     }
     limits_wake(sched);
     if (sched->now >= sched->deadline) {

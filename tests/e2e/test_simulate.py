@@ -7,7 +7,15 @@ import subprocess
 import pytest
 import yaml
 
-from tests.cluster.kinds import ClusterQueue, LocalQueue, Node, ResourceFlavor, RuntimeClass
+from tests.cluster.autoscaler.check import provisioning_check
+from tests.cluster.kinds import (
+    ClusterQueue,
+    LocalQueue,
+    Node,
+    ResourceFlavor,
+    RuntimeClass,
+    Topology,
+)
 from tests.cluster.usher import ROOT
 
 from .simulation import queues
@@ -40,6 +48,15 @@ def test_queues_may_be_v1beta1(simulate):
     text = yaml.safe_dump_all(queues("a", "b", cohort="all")).replace("v1beta2", "v1beta1")
     simulate("submit,runtime,cpu,queue\n0,100,8,a\n", objects=text)
     assert simulate.column("wait") == [0]
+
+
+def test_only_quota_limits_a_flavor_whose_nodes_are_provisioned(simulate):
+    _, *objects = queues(admissionChecksStrategy={"admissionChecks": [{"name": "nodes"}]})
+    objects += provisioning_check("nodes")
+    objects.append(Topology("hosts", spec={"levels": [{"nodeLabel": "kubernetes.io/hostname"}]}))
+    objects.append(ResourceFlavor("f", spec={"topologyName": "hosts", "nodeLabels": {"a": "b"}}))
+    simulate("submit,runtime,cpu\n0,10,3\n1,10,4\n", objects=objects)
+    assert simulate.column("start") == [0, 10]
 
 
 def test_finishes_come_before_starts_at_one_instant(simulate):

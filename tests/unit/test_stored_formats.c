@@ -1,5 +1,5 @@
-/* Annotations that a release has stored open in every later one.  sched/history/test_history.c does
- * the same for the usage history. */
+/* Annotations and conditions that a release has stored open in every later one.
+ * sched/history/test_history.c does the same for the usage history. */
 #include "unit/jobs/sample_jobs.h"
 #include "usher/base/yaml.h"
 #include "usher/jobs/job_patch.h"
@@ -62,6 +62,21 @@ TEST(older_spellings_of_version_1_read_back)
         sample("{admissionChecks: [budget], flavorFungibility: {whenCanPreempt: Preempt}}"));
 }
 
+TEST(failed_flavors_of_version_1_are_read_and_those_of_another_are_none)
+{
+    char *error = NULL;
+    const cJSON *object = json_first(
+        sample_keep_json(yaml_load_file("tests/samples/failed-flavors-v1.yaml", &error)));
+    const struct workload *workload = sample_keep(workload_decode(object));
+    assert_int_equal(workload->extras->failed_flavors.n, 2);
+    assert_string_equal(workload->extras->failed_flavors.items[1], "on-demand");
+
+    cJSON *condition = (cJSON *) json_first(json_get(object, "status.conditions"));
+    json_set_string(condition, "message", "{\"v\":2,\"flavors\":[\"spot\"]}");
+    workload = sample_keep(workload_decode(object));
+    assert_int_equal(workload->extras->failed_flavors.n, 0);
+}
+
 int
 main(void)
 {
@@ -69,6 +84,7 @@ main(void)
         SAMPLE_TEST(a_claim_of_version_1_opens_whole),
         SAMPLE_TEST(a_start_of_version_1_is_undone),
         SAMPLE_TEST(older_spellings_of_version_1_read_back),
+        SAMPLE_TEST(failed_flavors_of_version_1_are_read_and_those_of_another_are_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

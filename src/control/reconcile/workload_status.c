@@ -106,6 +106,11 @@ admit(struct status_edit *edit, bool checks_passed)
         record_group(edit->record)->scaled_to_zero) {
         return;
     }
+    /* A delayed placement is stored only with the admission that it completes. */
+    if (checks_passed && edit->record->assumed->replaces &&
+        admission_awaits_nodes(edit->admission)) {
+        store_admission(edit);
+    }
     if (checks_passed && admission_awaits_nodes(edit->admission)) {
         delayed_topology_report(edit);
     } else if (checks_passed) {
@@ -159,7 +164,7 @@ advance(struct status_edit *edit)
     if (record->assumed->admission && !edit->admission) {
         reserve(edit);
     } else {
-        if (record->assumed->admission) {
+        if (record->assumed->admission && !admission_awaits_nodes(edit->admission)) {
             store_admission(edit);
         }
         evicted = evict_if_due(edit);

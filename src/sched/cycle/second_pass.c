@@ -4,7 +4,7 @@
 #include "sched/queue/order_key.h"
 #include "usher/sched/view.h"
 
-/* After all workloads were tried, changes of room are gathered for this long, so that thousands of
+/* After workloads were tried, changes of room are gathered for this long, so that thousands of
  * nodes that join cost few attempts. */
 #define MIN_PAUSE (100 * USEC_MS)
 #define PAUSE_PER_WORKLOAD (10 * USEC_MS)
@@ -23,6 +23,7 @@ struct unplaced {
     struct sched_entry *entry;
     usec_t retry_at;   /* When to try it even if room does not change, or USEC_NEVER. */
     usec_t fits_since; /* While it gives way; else 0. */
+    bool room_changed; /* On one of its flavors. */
 
     atom_t failure; /* See sched_placement_failure(). */
     usec_t first_failed_at, reword_at;
@@ -65,6 +66,46 @@ second_pass_follow(struct sched *sched, struct sched_entry *entry, bool demand_c
         table_put(&sched->second_pass.unplaced, NULL, entry, unplaced);
     }
     unplaced->retry_at = sched->second_pass.retry_at = 0;
+}
+
+/* Returns whether any workload has 'flavor'. */
+static bool
+mark_room_changed(struct sched *sched, atom_t flavor)
+{
+    bool any = false;
+    TABLE_FOR_EACH (struct unplaced, unplaced, &sched->second_pass.unplaced) {
+        if (admission_has_flavor(unplaced->entry->workload.admission, flavor)) {
+            any = unplaced->room_changed = sched->second_pass.room_changed = true;
+        }
+    }
+    return any;
+}
+
+/* Whether a workload may be waiting that a cycle would place on the flavor's nodes at once. */
+static bool
+is_contested(const struct sched *sched, atom_t flavor)
+{
+    for (size_t i = 0; !sched->stale && sched->topology_tree && i < sched->topology_tree->queues.n;
+         i++) {
+        const struct queue *queue = sched->topology_tree->queues.items[i];
+        for (size_t j = 0; queue->n_pending && j < queue->spec_quotas.n; j++) {
+            const struct flavor_quota *fq = queue->spec_quotas.items[j];
+            if (fq->flavor == flavor && !fq->delays_placement) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+void
+second_pass_note_change(struct sched *sched, atom_t flavor)
+{
+    struct sched_second_pass *pass = &sched->second_pass;
+    if (table_count(&pass->unplaced)) {
+        pass->awaited_grew |= mark_room_changed(sched, flavor);
+        pass->contested_grew = pass->contested_grew || is_contested(sched, flavor);
+    }
 }
 
 const char *
@@ -190,7 +231,9 @@ place(struct sched *sched, struct sched_entry *entry, const struct topo_request 
         }
     }
     for (size_t i = 0; i < request->n; i++) {
-        rc_adopt(admission, placements[i]);
+        if (rc_adopt(admission, placements[i])) {
+            mark_room_changed(sched, request->sets[i].flavor); /* For the others' failures. */
+        }
     }
 
     entry->workload.admission = admission;
@@ -257,36 +300,27 @@ compare_unplaced(const void *a_, const void *b_)
     return order ? order : entries_compare_age(a, b);
 }
 
-/* Whether a workload may be waiting that a cycle would place on new nodes at once. */
-static bool
-cycle_may_take_nodes(const struct sched *sched)
-{
-    for (size_t i = 0; sched->topology_tree && i < sched->topology_tree->queues.n; i++) {
-        const struct queue *queue = sched->topology_tree->queues.items[i];
-        for (size_t j = 0; queue->n_pending && j < queue->spec_quotas.n; j++) {
-            const struct flavor_quota *fq = queue->spec_quotas.items[j];
-            if (fq->has_topology && !fq->delays_placement) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
-/* Makes every workload due if room has changed, unless that can wait for the pause to end. */
+/* Makes the workloads due whose room has changed, unless that can wait for the pause to end.  It
+ * cannot if a cycle might take the same nodes. */
 static void
 take_in_room(struct sched *sched)
 {
     struct sched_second_pass *pass = &sched->second_pass;
-    if (pass->room_changed && (sched->now >= pass->pause_ends || cycle_may_take_nodes(sched))) {
-        usec_t pause = (usec_t) table_count(&pass->unplaced) * PAUSE_PER_WORKLOAD;
-        pass->pause_ends = sched->now + MIN(MAX(pause, MIN_PAUSE), MAX_PAUSE);
-        pass->room_changed = false;
-        pass->retry_at = 0;
-        TABLE_FOR_EACH (struct unplaced, unplaced, &pass->unplaced) {
-            unplaced->retry_at = 0;
+    bool urgent = pass->awaited_grew && pass->contested_grew;
+    pass->awaited_grew = pass->contested_grew = false;
+    if (!pass->room_changed || (sched->now < pass->pause_ends && !urgent)) {
+        return;
+    }
+    usec_t pause = 0;
+    TABLE_FOR_EACH (struct unplaced, unplaced, &pass->unplaced) {
+        if (unplaced->room_changed || unplaced->fits_since) {
+            unplaced->room_changed = false;
+            unplaced->retry_at = pass->retry_at = 0;
+            pause += PAUSE_PER_WORKLOAD;
         }
     }
+    pass->pause_ends = sched->now + MIN(MAX(pause, MIN_PAUSE), MAX_PAUSE);
+    pass->room_changed = false;
 }
 
 void

@@ -294,9 +294,11 @@ struct sched_changes {
 /* See cycle/second_pass.h. */
 struct sched_second_pass {
     struct table unplaced; /* Each struct unplaced, by (NULL, entry). */
-    bool room_changed;     /* Since all of them were last tried. */
-    usec_t pause_ends;     /* Until then, a change of room alone has none tried. */
-    usec_t retry_at;       /* No later than any of them is due by itself. */
+    bool room_changed;     /* For some of them, since they were last tried. */
+    bool awaited_grew,
+        contested_grew; /* Since the last pass: a flavor of theirs, and of a cycle. */
+    usec_t pause_ends;  /* Until then, a change of room alone has none tried. */
+    usec_t retry_at;    /* No later than any of them is due by itself. */
 };
 
 struct sched_pass_state {

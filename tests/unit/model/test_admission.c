@@ -41,8 +41,11 @@ admission_over(size_t n_levels, size_t n_domains, atom_t (*name)(void *owner, si
     struct grant grant = {rc_atom(admission, "memory"), rc_atom(admission, "f"),
                           (int64_t) sample_random(INT64_MAX)};
     *placement = (struct placement){{levels, n_levels}, n_domains, values, counts};
-    *assignment = (struct assignment){
-        rc_atom(admission, "main"), 7, {rc_copy(admission, &grant, 1, sizeof grant), 1}, placement};
+    *assignment = (struct assignment){rc_atom(admission, "main"),
+                                      7,
+                                      (enum delayed_topology) sample_random(3),
+                                      {rc_copy(admission, &grant, 1, sizeof grant), 1},
+                                      placement};
     admission->cluster_queue = rc_atom(admission, "q");
     admission->assignments.items = assignment;
     admission->assignments.n = 1;
@@ -91,6 +94,24 @@ TEST(a_placement_that_does_not_add_up_is_an_error)
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         sample_expect_part(admission_with(cases[i])->error, "[0].topologyAssignment.slices: ");
     }
+}
+
+static const struct admission *
+admission_delayed(const char *state)
+{
+    return sample_keep(admission_decode(
+        sample("{clusterQueue: q, podSetAssignments: [{name: main, delayedTopologyRequest: %s}]}",
+               state)));
+}
+
+TEST(only_a_pending_request_awaits_nodes_and_an_unknown_one_is_an_error)
+{
+    assert_true(admission_awaits_nodes(admission_delayed("Pending")));
+    assert_false(admission_awaits_nodes(admission_delayed("Ready")));
+    assert_false(admission_is_delayed(admission_delayed("null")));
+    assert_false(admission_equal(admission_delayed("Pending"), admission_delayed("Ready")));
+    assert_string_equal(admission_delayed("Soon")->error,
+                        "podSetAssignments[0].delayedTopologyRequest: must be Pending or Ready");
 }
 
 static atom_t
@@ -211,6 +232,7 @@ main(void)
         SAMPLE_TEST(any_encoding_is_read_and_the_short_one_is_written),
         SAMPLE_TEST(a_prefix_gives_way_to_the_suffix_that_it_overlaps),
         SAMPLE_TEST(a_placement_that_does_not_add_up_is_an_error),
+        SAMPLE_TEST(only_a_pending_request_awaits_nodes_and_an_unknown_one_is_an_error),
         SAMPLE_TEST(hosts_are_split_by_pool_into_at_most_1000_slices),
         SAMPLE_TEST(any_placement_survives_the_wire),
         SAMPLE_TEST(any_claim_survives_its_annotation),

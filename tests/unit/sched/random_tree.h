@@ -9,8 +9,8 @@ struct random_tree {
     unsigned seed, random;
     int step, n_cohorts, n_queues;
     struct harness *harness;
-    bool crowded; /* More queues and jobs, one flavor, and few limits. */
-    bool exotic;  /* Also nodes, backfill, and jobs with two pod sets. */
+    bool crowded;     /* More queues and jobs, one flavor, and few limits. */
+    bool exotic;      /* Also nodes, backfill, and jobs with two pod sets. */
     bool provisioned; /* See random_tree_add_provisioning(). */
 
     /* If set, adds more fields to the description of each new job. */

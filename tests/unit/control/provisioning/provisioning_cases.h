@@ -26,6 +26,9 @@ do_create_cluster_scoped(const struct action *action)
                    "{spec: {controllerName: " CONTROLLER_PROVISIONING "}}",                        \
                    "{spec: {parameters: {apiGroup: " KUEUE_GROUP                                   \
                    ", kind: ProvisioningRequestConfig, name: " name "}}}")
+#define OUTSIDE_CHECK(name)                                                                        \
+    CLUSTER_SCOPED("admissionchecks/" name, "{spec: {controllerName: example.com/other}}",         \
+                   WITH_CONDITION("Active", "True", "reason: Active"))
 #define QUEUE_CHECKS(list)                                                                         \
     PATCH("clusterqueues/q", "{spec: {admissionChecksStrategy: {admissionChecks: " list "}}}")
 

@@ -9,8 +9,8 @@
 static const char *
 run(const char *name, int priority, const char *requests, const char *failed)
 {
-    struct test_job *job = script_submit(name, "q", priority, requests,
-                                         sample_keep_text(xasprintf("failedFlavors: [%s]", failed)));
+    struct test_job *job = script_submit(
+        name, "q", priority, requests, sample_keep_text(xasprintf("failedFlavors: [%s]", failed)));
     script_settle();
     const struct admission *admission = job->workload.admission;
     return admission ? admission->assignments.items[0].grants.items[0].flavor : "";

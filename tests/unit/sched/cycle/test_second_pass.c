@@ -283,6 +283,8 @@ TEST(a_new_node_goes_to_a_job_with_quota_before_one_that_waits_for_it)
 TEST(nodes_that_join_together_are_looked_at_together)
 {
     set_up("cloud gpu=8", CHECKED);
+    script_queue("other", "own gpu=8", "");
+    script_run("elsewhere", "other", 0, "gpu: 1");
     reserve("j", 0, 2, "");
     make_ready("j");
     join("a1");
@@ -369,6 +371,18 @@ TEST(a_backfill_head_reserves_quota_and_no_nodes)
     EXPECT_RUNNING("head");
 }
 
+TEST(pods_wait_for_a_missing_flavor_and_need_no_place_if_it_returns_without_a_topology)
+{
+    set_up("cloud gpu=8", CHECKED);
+    reserve("j", 0, 1, "");
+    harness_delete(the_harness, "ResourceFlavor", "cloud");
+    make_ready("j");
+    sample_expect_part(failure("j"), "Flavor \"cloud\" information missing");
+    script_apply("{kind: ResourceFlavor, metadata: {name: cloud}}");
+    wait_for(USEC_SECOND);
+    EXPECT_PLACED("j", "Ready");
+}
+
 TEST(a_failed_node_is_replaced_afterwards)
 {
     set_up("cloud gpu=8", CHECKED);
@@ -439,11 +453,14 @@ main(void)
         HARNESS_TEST(and_not_if_the_earlier_one_selects_other_nodes),
         HARNESS_TEST(a_new_node_goes_to_a_job_with_quota_before_one_that_waits_for_it),
         HARNESS_TEST(nodes_that_join_together_are_looked_at_together),
-        HARNESS_TEST(a_failure_is_told_at_growing_intervals_and_no_timer_runs_while_nothing_changes),
+        HARNESS_TEST(
+            a_failure_is_told_at_growing_intervals_and_no_timer_runs_while_nothing_changes),
         HARNESS_TEST(a_job_preempts_for_quota_alone_and_its_victim_is_not_placed),
         HARNESS_TEST(the_second_pass_preempts_nothing_and_leaves_a_preemptor_its_nodes),
         HARNESS_TEST(block_admission_does_not_hold_back_the_second_pass),
         HARNESS_TEST(a_backfill_head_reserves_quota_and_no_nodes),
+        HARNESS_TEST(
+            pods_wait_for_a_missing_flavor_and_need_no_place_if_it_returns_without_a_topology),
         HARNESS_TEST(a_failed_node_is_replaced_afterwards),
         HARNESS_TEST(a_job_without_nodes_is_feasible_within_its_quota),
         HARNESS_TEST(a_simulation_takes_the_nodes_to_come_at_once),
