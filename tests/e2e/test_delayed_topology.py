@@ -1,8 +1,10 @@
 """Delayed placement, with the test as the provider that adds the nodes."""
 
 import json
+import subprocess
 
 import pytest
+import yaml
 
 from tests.cluster.api import condition
 from tests.cluster.autoscaler.check import provisioning_check
@@ -21,7 +23,14 @@ FROM_DETAIL = {"nodeSelector": [{"key": BOOKING, "valueFromProvisioningClassDeta
 
 @pytest.fixture
 def team(training_team):
-    return training_team
+    team = training_team
+    for each in provisioning_check(team.name, podSetUpdates=FROM_DETAIL):
+        team.create(each)
+    team.queue(
+        resourceGroups=[group({team.topology_flavor(): {GPU: 12}})],
+        admissionChecksStrategy={"admissionChecks": [{"name": team.name}]},
+    )
+    return team
 
 
 def provision(team, booking):
@@ -42,13 +51,7 @@ def expect_cause(team, cause):
 
 
 def test_a_job_says_why_it_is_not_placed_and_runs_on_the_nodes_of_its_request(team, plane):
-    for each in provisioning_check(team.name, podSetUpdates=FROM_DETAIL):
-        team.create(each)
     team.host("b/small/old", 1)
-    team.queue(
-        resourceGroups=[group({team.topology_flavor(): {GPU: 12}})],
-        admissionChecksStrategy={"admissionChecks": [{"name": team.name}]},
-    )
     job = team.manifest("job", {GPU: 4}, pods=3, pod_annotations={REQUIRED: RACK})
     assert "never" not in plane.kubectl("create", "-f", "-", stdin=json.dumps(job)).stderr
 
@@ -69,3 +72,10 @@ def test_a_job_says_why_it_is_not_placed_and_runs_on_the_nodes_of_its_request(te
     assert not [
         e for e in events if "only 2 out of 3" in e["message"] or e["reason"] == "NodeReplaced"
     ]
+
+
+def test_an_export_has_the_check(team, plane, binary, tmp_path):
+    command = [binary.resolve(), "export", f"--kubeconfig={plane.kubeconfig}", "-n", team.name]
+    subprocess.run([*command, "--queues=q.yaml", "--trace=t.csv"], cwd=tmp_path, check=True)
+    saved = yaml.safe_load_all((tmp_path / "q.yaml").read_text())
+    assert ("AdmissionCheck", team.name) in [(o["kind"], o["metadata"]["name"]) for o in saved]

@@ -44,6 +44,7 @@ static const struct exported_kind kinds[] = {
     {KUEUE_KIND("resourceflavors", "ResourceFlavor"), false, true, NULL},
     {KUEUE_KIND("cohorts", "Cohort"), false, true, NULL},
     {KUEUE_KIND("clusterqueues", "ClusterQueue"), false, true, trace_writer_add_cluster_queue},
+    {KUEUE_KIND("admissionchecks", "AdmissionCheck"), false, true, NULL},
     {KUEUE_KIND("localqueues", "LocalQueue"), true, true, trace_writer_add_local_queue},
     {KUEUE_KIND("workloadpriorityclasses", "WorkloadPriorityClass"), false, true, NULL},
     {POLICY_KIND("queuepolicies", "QueuePolicy"), false, true, NULL},
@@ -73,6 +74,7 @@ struct exporter {
     struct trace_writer *writer;
     cJSON *namespaces; /* The namespaces with a LocalQueue, as keys. */
     bool needs_nodes;  /* A flavor has a topology, or its quota follows its nodes. */
+    bool needs_checks; /* A ClusterQueue has admission checks. */
 };
 
 static void
@@ -138,6 +140,7 @@ add_queue_object(struct exporter *exporter, const cJSON *object)
     exporter->needs_nodes |=
         json_string(object, "spec.topologyName") ||
         str_equal(json_member_string(annotations, ANNOTATION_QUOTA_FROM_NODES), "true");
+    exporter->needs_checks |= json_get(object, "spec.admissionChecksStrategy") != NULL;
     cJSON *copy = trim(resource, object);
     buf_separate(&exporter->queues, "---\n");
     yaml_print(copy, &exporter->queues);
@@ -166,12 +169,14 @@ read_kind(struct exporter *exporter, const struct exported_kind *kind)
                     add_object, exporter)) {
         return;
     }
-    /* The policies' CRDs may be absent, and the right to read queues does not include them. */
-    bool is_policy = str_equal(kind->resource.group, POLICY_GROUP);
-    if (is_policy && remote->status == 403) {
+    /* The policies' CRDs may be absent.  The right to read queues need not include them, or checks.
+     */
+    bool is_optional = str_equal(kind->resource.group, POLICY_GROUP) ||
+                       str_equal(kind->resource.kind, "AdmissionCheck");
+    if (is_optional && remote->status == 403) {
         fprintf(stderr, "Warning: you may not list %s, so any that exist are left out.\n",
                 kind->resource.plural);
-    } else if (!is_policy || remote->status != 404) {
+    } else if (!is_optional || remote->status != 404) {
         exporter->error = xasprintf("cannot list %s: %s", kind->resource.plural, remote->error);
     }
 }
@@ -180,7 +185,9 @@ static void
 read_cluster(struct exporter *exporter, usec_t since)
 {
     for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-        if (exporter->needs_nodes || !str_equal(kinds[i].resource.kind, "Node")) {
+        const char *name = kinds[i].resource.kind;
+        if ((exporter->needs_nodes || !str_equal(name, "Node")) &&
+            (exporter->needs_checks || !str_equal(name, "AdmissionCheck"))) {
             read_kind(exporter, &kinds[i]);
         }
     }

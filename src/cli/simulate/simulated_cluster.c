@@ -15,9 +15,10 @@ struct cluster_loader {
     const char *path;
     struct table namespaces;
     bool has_nodes;
-    struct schemas *schemas; /* NULL until a policy needs them. */
-    struct table policies;   /* Each policy's object in the file, by (NULL, policy). */
-    const cJSON *original;   /* Of the object that is being loaded. */
+    struct table provisioning_checks; /* By (NULL, name). */
+    struct schemas *schemas;          /* NULL until a policy needs them. */
+    struct table policies;            /* Each policy's object in the file, by (NULL, policy). */
+    const cJSON *original;            /* Of the object that is being loaded. */
 };
 
 #define KEEP(loader, object) rc_adopt((loader)->cluster->objects, object)
@@ -58,11 +59,19 @@ load_cohort(struct cluster_loader *loader, cJSON *json)
     return cohort;
 }
 
-/* No controller is there to answer an admission check, so a simulation has none. */
+/* No controller is there to answer an admission check, so a simulation keeps only those that
+ * provision nodes.  They pass at once, and their flavors need no Nodes in the file. */
 static const void *
 load_cluster_queue(struct cluster_loader *loader, cJSON *json)
 {
-    json_remove(json_edit(json, "spec"), "admissionChecksStrategy");
+    cJSON *kept = json_new_array();
+    JSON_FOR_EACH (rule, json_get(json, "spec.admissionChecksStrategy.admissionChecks")) {
+        atom_t name = atom_find(str_or(json_string(rule, "name"), ""));
+        if (table_find(&loader->provisioning_checks, NULL, name)) {
+            json_add(kept, NULL, json_copy(rule));
+        }
+    }
+    json_set(json_ensure(json, "spec.admissionChecksStrategy"), "admissionChecks", kept);
     const struct cluster_queue *queue = KEEP(loader, cluster_queue_decode(json));
     sched_set_cluster_queue(loader->cluster->sched, queue->meta.name, queue);
     table_put(&loader->cluster->cluster_queues, NULL, queue->meta.name, queue);
@@ -246,16 +255,32 @@ items_of(const cJSON *object)
     return json_is_array(object) ? object : json_member(object, "items");
 }
 
-static bool
-has_nodes(const cJSON *objects)
+static void
+load_provisioning_check(struct cluster_loader *loader, const cJSON *object)
+{
+    const struct admission_check *stored = KEEP(loader, admission_check_decode(object));
+    if (stored->provisions && stored->meta.name) {
+        struct admission_check *check = rc_new(sizeof *check);
+        *check = *stored;
+        check->active = true;
+        sched_set_check(loader->cluster->sched, check->meta.name, KEEP(loader, check));
+        table_put(&loader->provisioning_checks, NULL, check->meta.name, check);
+    }
+}
+
+/* Reads what affects the loading of other objects, wherever in the file it is. */
+static void
+survey(struct cluster_loader *loader, const cJSON *objects)
 {
     JSON_FOR_EACH (object, objects) {
-        if (json_is_array(items_of(object)) ? has_nodes(items_of(object))
-                                            : str_equal(json_string(object, "kind"), "Node")) {
-            return true;
+        const char *kind = json_string(object, "kind");
+        if (json_is_array(items_of(object))) {
+            survey(loader, items_of(object));
+        } else if (str_equal(kind, "AdmissionCheck")) {
+            load_provisioning_check(loader, object);
         }
+        loader->has_nodes |= str_equal(kind, "Node");
     }
-    return false;
 }
 
 static char *
@@ -339,13 +364,14 @@ simulated_cluster_load(const char *path, const struct config *config, char **err
     cluster->sched = sched_create(&config->sched, &nobody, NULL);
     cluster->objects = rc_new(0);
 
-    struct cluster_loader loader = {
-        .cluster = cluster, .path = path, .has_nodes = has_nodes(documents)};
+    struct cluster_loader loader = {.cluster = cluster, .path = path};
+    survey(&loader, documents);
     *error = load_all(&loader, documents);
     if (!*error) {
         check_policies(&loader);
     }
     table_destroy(&loader.namespaces);
+    table_destroy(&loader.provisioning_checks);
     table_destroy(&loader.policies);
     schemas_destroy(loader.schemas);
     json_free(documents);
