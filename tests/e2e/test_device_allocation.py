@@ -4,16 +4,24 @@ import pytest
 
 from tests.cluster.api import condition, is_true
 from tests.cluster.devices import ALL, ATTRIBUTES, CAPACITY, choice, counter_set, device
-from tests.cluster.kinds import Deployment, ResourceClaim, ResourceClaimTemplate, StatefulSet
+from tests.cluster.kinds import (
+    Deployment,
+    ResourceClaim,
+    ResourceClaimTemplate,
+    StatefulSet,
+    Topology,
+)
 from tests.cluster.wait import wait_for, wait_for_value
 
 from .device_mappings import GPU_MEMORY, GPUS
 from .pods import GATED
 from .serving import ServingTeam
-from .team import RUNNING, WAITING, amount, amounts, container, evictions
+from .team import RUNNING, WAITING, amount, amounts, container, evictions, group
 from .test_checks import RESERVED, Check, checked_queue
 
 pytestmark = [pytest.mark.dra, pytest.mark.together]
+
+HOSTNAME = "kubernetes.io/hostname"
 
 
 @pytest.fixture
@@ -237,3 +245,26 @@ def test_a_replica_with_a_larger_claim_does_not_start_on_the_old_quota(team, dev
     wait_for_value(allocated.now, 4)
     team.expect_replicas(stateful_set, Running=2)
     expect_usage(team, queue, 4)
+
+
+def test_placement_leaves_out_the_devices_that_unqueued_pods_hold(team, devices, allocated):
+    labels = {"example.com/team": team.name}
+    busy, free = (devices.node(name, 2, labels=labels) for name in "ab")
+    shared = devices.shared_claim("shared", 1) | {"nodeSelector": {HOSTNAME: busy}}
+    team.submit("unqueued", queue=None, pods=2, pod=shared)
+    team.running_pods("unqueued")
+
+    topology = team.create(
+        Topology(team.unique("hosts"), spec={"levels": [{"nodeLabel": HOSTNAME}]})
+    )
+    flavor = team.flavor(nodeLabels=labels, topologyName=topology["metadata"]["name"])
+    team.queue(resourceGroups=[group({flavor: {"cpu": 9, GPUS: 9}})])
+    claims = devices.template("gpus", 2)
+    team.submit("first", pod=claims)
+    assert team.running_pods("first")[0]["spec"]["nodeName"] == free
+    team.submit("second", pod=claims)
+    team.expect(second=WAITING)
+
+    team.delete("unqueued")
+    assert team.running_pods("second")[0]["spec"]["nodeName"] == busy
+    assert allocated.now() == 4

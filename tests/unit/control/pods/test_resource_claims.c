@@ -82,6 +82,31 @@ do_launch(const struct action *action)
         CLAIM("a", EXACTLY(GPUS(1))), RUN(3), PATCH("pods/a", ON_NODE),                            \
         PATCH("pods/b", POD_ENDED), RUN(3)
 
+/* The flavor has a topology of one node, which has two devices. */
+#define HAS_TOPOLOGY                                                                               \
+    CREATE("topologies/t", "{spec: {levels: [{nodeLabel: " LABEL_HOSTNAME "}]}}", CLUSTER_WIDE,    \
+           NULL),                                                                                  \
+        PATCH("resourceflavors/f", "{spec: {topologyName: t, nodeLabels: {pool: a}}}")
+#define HAS_NODE                                                                                   \
+    MAPPED, CLASS(BACKS), SLICE("node", TWO), CLAIM_TEMPLATE(GPUS(1)),                             \
+        PATCH("nodes/node", "{metadata: {labels: {pool: a, " LABEL_HOSTNAME                        \
+                            ": node}}, status: {allocatable: {cpu: 99, pods: 99}}}")
+#define ORPHAN(yaml) CREATE("resourceclaims/orphan", "{}", "{" yaml "}", NULL)
+#define HOLDING(device) EXACTLY(GPUS(1)) GIVEN(RESULT("r", "node", device))
+#define HOLDING_BOTH EXACTLY(GPUS(2)) GIVEN(TWO_OF("node"))
+#define SUSPENDED(job, value) RUN(3), STORED("jobs/" job, "{spec: {suspend: " value "}}")
+
+/* The job is placed, and its pod of the same name runs. */
+#define PLACED(job, spec)                                                                          \
+    JOB(job, WITH(spec)), SETTLE,                                                                  \
+        POD(job, "jobs/" job,                                                                      \
+            "{apiVersion: v1, kind: Pod, spec: {nodeName: node, nodeSelector: {" LABEL_HOSTNAME    \
+            ": node}, " spec "}, status: {phase: Running}}"),                                      \
+        PATCH("jobs/" job, JOB_ACTIVE)
+#define URGENT_JOB                                                                                 \
+    JOB("urgent", "{metadata: {labels: {" LABEL_PRIORITY_CLASS                                     \
+                  ": high}}, spec: {template: {spec: {" CLAIMS "}}}}")
+
 static const struct table_case cases[] = {
     /* Pods that hold more than their admission. */
     {"a claim from an older template",
@@ -168,6 +193,41 @@ static const struct table_case cases[] = {
     {"a replacement waits until it is known what it asks",
      {GROUP_LACKS_A_POD, NO_TEMPLATE, LAUNCH("c", IN_GROUP), GATED("c"), CLAIM_TEMPLATE(GPUS(1)),
       CLAIM("c", EXACTLY(GPUS(1))), UNGATED("c")}},
+
+    /* Devices on nodes. */
+    {"devices that no job holds are given to none",
+     {HAS_NODE, HAS_TOPOLOGY, ORPHAN(HOLDING_BOTH), JOB("j", WITH(CLAIMS)), SUSPENDED("j", "true"),
+      RESTART, SUSPENDED("j", "true"), PATCH("resourceclaims/orphan", "{status: null}"),
+      SUSPENDED("j", "false")}},
+    {"a topology that comes after the claim",
+     {HAS_NODE, ORPHAN(HOLDING_BOTH), RUN(1), HAS_TOPOLOGY, JOB("j", WITH(CLAIMS)),
+      SUSPENDED("j", "true")}},
+    {"admin access holds nothing",
+     {HAS_NODE, HAS_TOPOLOGY,
+      ORPHAN(EXACTLY(GPUS(2)) GIVEN(
+          ONE_OF("node") ", {request: r, driver: d.io, pool: node, device: b, adminAccess: true}")),
+      JOB("j", WITH(CLAIMS)), SUSPENDED("j", "false")}},
+    {"a placed pod's devices count once",
+     {HAS_NODE, HAS_TOPOLOGY, PLACED("a", CLAIMS), CLAIM("a", HOLDING("a")), RUN(1),
+      JOB("b", WITH(CLAIMS)), SUSPENDED("b", "false"), JOB("c", WITH(CLAIMS)),
+      SUSPENDED("c", "true")}},
+    {"a placed pod that holds more than its template",
+     {HAS_NODE, HAS_TOPOLOGY, PLACED("a", CLAIMS), CLAIM("a", HOLDING_BOTH), RUN(1),
+      JOB("b", WITH(CLAIMS)), SUSPENDED("b", "true"), NO_TEMPLATE, RESTART, RUN(1),
+      CLAIM_TEMPLATE(GPUS(1)), SUSPENDED("b", "true")}},
+    {"a preemptor needs no second victim while Kubernetes frees the devices of the first",
+     {HAS_NODE, HAS_TOPOLOGY, PLACED("a", CLAIMS), CLAIM("a", HOLDING("a")), RUN(2),
+      PLACED("b", CLAIMS), CLAIM("b", HOLDING("b")), RUN(2), URGENT_JOB, SUSPENDED("b", "true"),
+      DELETE("pods/b"), PATCH("jobs/b", JOB_SUSPENDED), SUSPENDED("urgent", "false"),
+      SUSPENDED("a", "false")}},
+    {"devices that are never freed count again",
+     {HAS_NODE, HAS_TOPOLOGY, PLACED("a", CLAIMS), CLAIM("a", HOLDING_BOTH), RUN(1),
+      PATCH("pods/a", POD_ENDED), PATCH("jobs/a", JOB_COMPLETE), RUN(31), JOB("b", WITH(CLAIMS)),
+      SUSPENDED("b", "true"), DELETE("resourceclaims/a"), SUSPENDED("b", "false")}},
+    {"an ended pod keeps the devices of its extended resource",
+     {HAS_NODE, HAS_TOPOLOGY, PLACED("a", EXTENDED), CLAIM_AS("a", "a", FOR_EXTENDED, HOLDING_BOTH),
+      RUN(1), JOB("b", WITH(CLAIMS)), PATCH("pods/a", POD_ENDED), PATCH("jobs/a", JOB_COMPLETE),
+      SUSPENDED("b", "true"), DELETE("resourceclaims/a"), SUSPENDED("b", "false")}},
 };
 
 int
