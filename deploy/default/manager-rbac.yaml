@@ -36,10 +36,10 @@ rules:
 # an owner's deletion the right to update the owner's finalizers.
 - apiGroups: [autoscaling.x-k8s.io]
   resources: [provisioningrequests]
-  verbs: [get, list, watch, create, delete]
+  verbs: [list, watch, create, delete]
 - apiGroups: [""]
   resources: [podtemplates]
-  verbs: [get, list, watch, create, patch, delete]
+  verbs: [list, watch, create, patch, delete]
 - apiGroups: [autoscaling.x-k8s.io]
   resources: [provisioningrequests/finalizers]
   verbs: [update]

@@ -520,6 +520,22 @@ webhooks:
   failurePolicy: Fail
   sideEffects: None
   admissionReviewVersions: [v1]
+# A CRD's rules cannot read an annotation.
+- name: vprovisioningrequestconfig.kb.io
+  clientConfig:
+    service: {namespace: kueue-system, name: kueue-webhook-service, path: /validate-kueue-x-k8s-io-v1beta2-provisioningrequestconfig}
+  rules:
+  - {operations: [CREATE, UPDATE], apiGroups: [kueue.x-k8s.io], apiVersions: [v1beta2], resources: [provisioningrequestconfigs]}
+  matchConditions:
+  - name: new-timeout
+    expression: >-
+      object.metadata.?annotations[?'usher/provisioning-timeout'].hasValue() &&
+      (request.operation == 'CREATE' ||
+      object.metadata.?annotations[?'usher/provisioning-timeout'] !=
+      oldObject.metadata.?annotations[?'usher/provisioning-timeout'])
+  failurePolicy: Fail
+  sideEffects: None
+  admissionReviewVersions: [v1]
 - name: vresourceflavor.kb.io
   clientConfig:
     service: {namespace: kueue-system, name: kueue-webhook-service, path: /validate-kueue-x-k8s-io-v1beta2-resourceflavor}

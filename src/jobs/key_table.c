@@ -51,6 +51,7 @@ static const struct user_key rows[] = {
     {ANNOTATION_DEFAULT_RUNTIME, ON_CLUSTER_QUEUE, AS_ANNOTATION},
     {ANNOTATION_MAX_RUNTIME, ON_CLUSTER_QUEUE, AS_ANNOTATION},
     {ANNOTATION_QUOTA_FROM_NODES, ON_FLAVOR, AS_ANNOTATION},
+    {ANNOTATION_PROVISIONING_TIMEOUT, ON_PROVISIONING_CONFIG, AS_ANNOTATION},
 };
 static const SPAN(struct user_key) user_keys = {rows, ARRAY_SIZE(rows)};
 
@@ -193,9 +194,15 @@ void
 key_places_print(unsigned places, struct buf *out)
 {
     /* In the order of the bits. */
-    static const char *const names[] = {
-        "ClusterQueue", "Cohort",       "job",      "batch/v1 Job that is queued by itself",
-        "queued Pod",   "pod template", "Workload", "ResourceFlavor"};
+    static const char *const names[] = {"ClusterQueue",
+                                        "Cohort",
+                                        "job",
+                                        "batch/v1 Job that is queued by itself",
+                                        "queued Pod",
+                                        "pod template",
+                                        "Workload",
+                                        "ResourceFlavor",
+                                        "ProvisioningRequestConfig"};
     const char *separator = "";
     for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
         if (places >> i & 1) {

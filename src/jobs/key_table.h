@@ -13,6 +13,7 @@ enum key_place {
     ON_TEMPLATE = 1 << 5,
     ON_WORKLOAD = 1 << 6,
     ON_FLAVOR = 1 << 7,
+    ON_PROVISIONING_CONFIG = 1 << 8,
 };
 
 enum key_form {

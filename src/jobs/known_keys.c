@@ -193,12 +193,13 @@ places_of(const struct job_kind *kind, const cJSON *object)
         return ON_JOB | (str_equal(kind->framework, batch_job_kind.framework) ? ON_BATCH_JOB : 0);
     }
     const char *name = json_string(object, "kind");
-    return str_equal(name, pod_kind.kind)      ? ON_JOB | ON_POD | ON_TEMPLATE
-           : str_equal(name, "Workload")       ? ON_WORKLOAD
-           : str_equal(name, "ClusterQueue")   ? ON_CLUSTER_QUEUE
-           : str_equal(name, "Cohort")         ? ON_COHORT
-           : str_equal(name, "ResourceFlavor") ? ON_FLAVOR
-                                               : 0;
+    return str_equal(name, pod_kind.kind)                 ? ON_JOB | ON_POD | ON_TEMPLATE
+           : str_equal(name, "Workload")                  ? ON_WORKLOAD
+           : str_equal(name, "ClusterQueue")              ? ON_CLUSTER_QUEUE
+           : str_equal(name, "Cohort")                    ? ON_COHORT
+           : str_equal(name, "ResourceFlavor")            ? ON_FLAVOR
+           : str_equal(name, "ProvisioningRequestConfig") ? ON_PROVISIONING_CONFIG
+                                                          : 0;
 }
 
 static void

@@ -1,8 +1,9 @@
-/* The rules for ClusterQueues, Cohorts and ResourceFlavors. */
+/* The rules for ClusterQueues, Cohorts, ResourceFlavors and ProvisioningRequestConfigs. */
 #include "usher/model/validate.h"
 
 #include "usher/model/meta.h"
 #include "usher/model/names.h"
+#include "usher/model/provisioning.h"
 
 /* The CRDs' limits.  Checking them again bounds the searches below for any input. */
 #define MAX_GROUPS 16
@@ -307,4 +308,20 @@ void
 validate_flavor(const cJSON *object, const cJSON *old, struct field_errors *errors)
 {
     field_validate(object, old, check_flavor, NULL, errors);
+}
+
+static void
+check_provisioning_config(const struct field *root, const void *aux UNUSED)
+{
+    struct field field = FIELD_ANNOTATION(root, ANNOTATION_PROVISIONING_TIMEOUT);
+    usec_t duration;
+    if (field.json && (!usec_parse_duration(field_string(&field), &duration) || duration <= 0)) {
+        field_fail(&field, FIELD_INVALID, "must be a duration above 0, such as 30m or 2h");
+    }
+}
+
+void
+validate_provisioning_config(const cJSON *object, const cJSON *old, struct field_errors *errors)
+{
+    field_validate(object, old, check_provisioning_config, NULL, errors);
 }

@@ -11,6 +11,7 @@
 #include "sched/quota/quota_request.h"
 #include "sched/quota/share.h"
 #include "sched/state/marks.h"
+#include "usher/model/names.h"
 #include "usher/sched/devices.h"
 
 /* Stores a model object under its name, or with NULL removes it. */
@@ -216,6 +217,28 @@ add_references(struct queue_problems *problems, const char *reason, const char *
     buf_destroy(names);
 }
 
+/* MultiKueue runs a job in another cluster, so nodes that are provisioned here would stay idle. */
+static void
+check_controllers(const struct sched *sched, const struct cluster_queue *spec,
+                  struct queue_problems *problems)
+{
+    struct buf dispatching = {0}, provisioning = {0};
+    VEC_FOR_EACH (rule, &spec->checks) {
+        const struct admission_check *check = table_find(&sched->checks, NULL, rule->check);
+        if (check && (check->provisions || str_equal(check->controller, CONTROLLER_MULTIKUEUE))) {
+            add_name(check->provisions ? &provisioning : &dispatching, rule->check);
+        }
+    }
+    if (dispatching.length && provisioning.length) {
+        buf_printf(add_problem(problems, "MultiKueueWithProvisioningRequest"),
+                   "Cannot use both MultiKueue and ProvisioningRequest AdmissionChecks together, "
+                   "found: %s, %s",
+                   dispatching.data, provisioning.data);
+    }
+    buf_destroy(&provisioning);
+    buf_destroy(&dispatching);
+}
+
 static void
 check_references(const struct sched *sched, const struct cluster_queue *spec,
                  struct queue_problems *problems)
@@ -269,6 +292,7 @@ find_problems(const struct sched *sched, struct queue *queue, struct queue_probl
     if (spec->stop_policy) {
         buf_add_string(add_problem(problems, "Stopped"), "is stopped");
     }
+    check_controllers(sched, spec, problems);
     check_references(sched, spec, problems);
     check_topologies(sched, queue, problems);
     if (spec->meta.error) {

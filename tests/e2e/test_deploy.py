@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import yaml
 
-from tests.cluster import cluster
+from tests.cluster import cluster, crds
 from tests.cluster.api import ApiError, Kind, Watch, is_true
 from tests.cluster.kinds import (
     AdmissionCheck,
@@ -24,6 +24,7 @@ from tests.cluster.kinds import (
     Lease,
     Namespace,
     Pod,
+    ProvisioningRequest,
     ResourceFlavor,
     Topology,
     Workload,
@@ -376,6 +377,22 @@ def populate(admin):
     return team, guarded
 
 
+def leave_requests(api, team):
+    """Makes a Workload's open request and its provisioned one, and somebody else's."""
+    crds.install(api, [ProvisioningRequest])
+    workload = team.workload("second")
+    owner = {key: workload[key] for key in ("apiVersion", "kind")} | {"controller": True}
+    owner |= {key: workload["metadata"][key] for key in ("name", "uid")}
+    own = {"labels": {K + "managed": "true"}, "ownerReferences": [owner]}
+    pod_sets = [{"podTemplateRef": {"name": "pods"}, "count": 1}]
+    spec = {"provisioningClassName": "example.com", "podSets": pod_sets}
+    for name, metadata in {"open": own, "foreign": {}, "provisioned": own}.items():
+        last = api.create(ProvisioningRequest(name, team.name, metadata=metadata, spec=spec))
+    provisioned = {"type": "Provisioned", "status": "True", "reason": "Found", "message": ""}
+    provisioned["lastTransitionTime"] = "2026-01-01T00:00:00Z"
+    api.patch(last, {"status": {"conditions": [provisioned]}}, "status")
+
+
 def expect_removed(admin, team, guarded):
     api = admin.api
     assert not [each for kind in WEBHOOK_KINDS for each in api.items(kind)]
@@ -450,9 +467,11 @@ def test_a_release_in_any_namespace_serves_is_upgraded_and_is_removed_as_cleanly
     assert not any(installation.refusals())
     assert admin.api.items(ClusterQueue)
     assert replica.terminate() == 0
+    leave_requests(admin.api, team)
 
     with ThreadPoolExecutor() as pool:
         removal = pool.submit(admin.helm, "uninstall", "usher", "-n", "queues", "--timeout=60s")
         play_hook(admin, installation, binary)
         removal.result()
     expect_removed(admin, team, guarded)
+    assert names(admin.api.items(ProvisioningRequest, team.name)) == ["foreign", "provisioned"]

@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from tests.cluster.api import ApiError, Kind
+from tests.cluster.control_plane import HAS_DRA
 from tests.cluster.usher import ROOT
 
 from .plugin import CONTROLS
@@ -49,6 +50,29 @@ def policy(kind, text, target="{kind: ClusterQueue, name: q}"):
 
 WINDOW = "start: '2099-01-05T09:00:00+01:00', duration: 1w"
 FLAVOR = obj("ResourceFlavor", "f")
+PROVISIONING = "controllerName: kueue.x-k8s.io/provisioning-request"
+CONFIG_REF = "apiGroup: kueue.x-k8s.io, kind: ProvisioningRequestConfig"
+
+
+def request_config(rest, annotation=""):
+    """Either argument may end with a mark."""
+    metadata = f"metadata:\n  name: config\n  annotations:\n    {annotation}\n"
+    fields = f"spec:\n  provisioningClassName: queued-provisioning.gke.io\n  {rest}\n"
+    return f"---\n{HEAD}kind: ProvisioningRequestConfig\n{metadata}{fields}"
+
+
+def device_object(kind, rest):
+    return obj(kind, "x", rest).replace(HEAD, "apiVersion: resource.k8s.io/v1\n")
+
+
+def claim_template(request):
+    requests = f"spec:\n  spec:\n    devices:\n      requests:\n      - {request}"
+    return device_object("ResourceClaimTemplate", requests)
+
+
+def selectors(expression):
+    return f"selectors: [{{cel: {{expression: {json.dumps(expression)}}}}}]"
+
 
 # Each marks the line to blame with "#!" and a part of the message.
 REFUSED = [
@@ -88,6 +112,11 @@ REFUSED = [
     policy("Reservation", f"{WINDOW}, resources: {{cpu: 0}} #! greater than 0"),
     policy("Reservation", f"{WINDOW}, resources: {{}} #! at least 1"),
     policy("Reservation", f"{WINDOW}, reason: {'a' * 257} #! at most 256"),
+    request_config("", "usher/provisioning-timeout: soon #! a duration above 0"),
+    request_config("", "usher/provisioning-timeout: 0s #! such as 30m"),
+    request_config("parameters: {maxRunDurationSeconds: 600} #! must be a string"),
+    older(request_config("backoffLimitCount: 1 #! did you mean retryStrategy.backoffLimitCount?")),
+    spec("ProvisioningRequestConfig", "{} #! provisioningClassName: is required"),
     obj("WorkloadPriorityClass", "x", "value: '10' #! without quotes"),
     spec("ResourceFlavor", "{nodeLabels: {gpu: true}} #! put it in quotes"),
     spec("ResourceFlavor", "{topologyName: t} #! nodeLabels"),
@@ -139,6 +168,31 @@ USELESS = [
     queue() + policy("Reservation", f"{WINDOW}, resources: {{cpu: 5}} #! quota of 4"),
     queue()
     + policy("Reservation", "start: 2001-01-01T00:00Z, duration: 2d #! ended at 2001-01-03"),
+    spec("AdmissionCheck", f"{{{PROVISIONING}}} #! never turns active"),
+    request_config("")
+    + spec(
+        "AdmissionCheck",
+        f"{{{PROVISIONING}, parameters: {{{CONFIG_REF}, name: confg}}}} #! did you mean config?",
+    ),
+    spec("AdmissionCheck", "{controllerName: kueue.x-k8s.io/multikueue}")
+    + queue("  admissionChecksStrategy: {admissionChecks: [{name: x}]} #! the queue inactive"),
+    request_config("managedResources: [gpu] #! did you mean nvidia.com/gpu?"),
+    request_config("", "usher/provisioning-timout: 1h #! did you mean usher/provisioning-timeout?"),
+    obj("Cohort", "x, annotations: {usher/provisioning-timeout: 1h}").replace(
+        "}}", "}} #! only on a ProvisioningRequestConfig"
+    ),
+    claim_template("{name: a, exactly: {deviceClassName: c, adminAccess: true}} #! be charged"),
+    claim_template("{name: a, exactly: {deviceClassName: c}}")
+    + JOB
+    + """main
+spec:
+  template:
+    spec:
+      resourceClaims:
+      - {name: a, resourceClaimTemplateName: x}
+      - {name: b, resourceClaimTemplateName: other} #! have no ResourceClaimTemplate
+      - {name: c, resourceClaimName: shared} #! use resourceClaimTemplateName
+""",
     FLAVOR.replace("}", "} #! also defined at"),
     """---
 apiVersion: batch/v1
@@ -166,15 +220,15 @@ def run(binary, *args, stdin=b""):
     return result.returncode, out, err
 
 
-def expect_findings(binary, text, severity):
-    status, out, _ = run(binary, "check", "-f", "-", "-ojson", stdin=text.encode())
+def expect_findings(binary, text, severity, *flags):
+    status, out, _ = run(binary, "check", "-f", "-", "-ojson", *flags, stdin=text.encode())
     found = [each for each in json.loads(out)["findings"] if each["severity"] == severity]
     marks = {
         number: line.split("#! ")[1]
         for number, line in enumerate(text.splitlines(), 1)
         if "#!" in line
     }
-    assert status == 1
+    assert status == (severity != "note")
     assert {each["line"] for each in found} == set(marks), out
     for number, part in marks.items():
         assert any(part in f"{f['field']}: {f['message']}" for f in found if f["line"] == number), (
@@ -196,9 +250,52 @@ def test_a_warning_has_its_line(binary, text):
     expect_findings(binary, FLAVOR + text, "warning")
 
 
+BAD_SELECTOR = selectors("device.driver ==")
+REFUSED_DEVICES = [
+    device_object("DeviceClass", f"spec: {{{BAD_SELECTOR}}} #! is not a valid selector"),
+    claim_template(
+        f"{{name: a, firstAvailable: [{{name: b, deviceClassName: c, {BAD_SELECTOR}}}]}}"
+        " #! firstAvailable[0].selectors[0]"
+    ),
+    claim_template("{name: a, deviceClassName: c} #! either exactly or firstAvailable"),
+]
+DEVICE_MAPPINGS = ROOT / "config/examples/devices/config.yaml"
+
+
+@pytest.mark.parametrize("text", REFUSED_DEVICES, ids=mark_of)
+def test_an_error_in_a_request_for_devices_has_its_line(binary, text):
+    expect_findings(binary, text, "error")
+
+
+def test_a_selector_outside_the_subset_is_a_note(binary):
+    unknown = selectors("device.driver.split('.').map(part, part.size()).sum() > 3")
+    text = device_object("DeviceClass", f"spec: {{{unknown}}} #! it charges the most")
+    expect_findings(binary, text + device_object("ResourceSlice", "spec: {}"), "note")
+
+
+def test_classes_and_quota_are_compared_with_the_device_class_mappings(binary, tmp_path):
+    clean = "Checked 6 objects and a Configuration: nothing to mend.\n"
+    assert run(binary, "check", "-f", DEVICE_MAPPINGS.parent) == (0, clean, "")
+
+    misspelt = "{name: a, exactly: {deviceClassName: gpu.exmple.com}} #! did you mean gpu.example"
+    expect_findings(binary, claim_template(misspelt), "warning", "-f", DEVICE_MAPPINGS)
+
+    uncovered = (queue() + FLAVOR).encode()
+    status, out, _ = run(binary, "check", "-f", "-", "-f", DEVICE_MAPPINGS, stdin=uncovered)
+    assert status == 1
+    assert f"{DEVICE_MAPPINGS}:7: warning: Configuration: resources.deviceClassMappings[0]" in out
+
+    # Without the mapping, this name would be taken for a mistake.
+    (tmp_path / "config.yaml").write_text(
+        DEVICE_MAPPINGS.read_text().replace("example.com/gpu", "gpu")
+    )
+    short = (queue().replace("cpu", "gpu") + FLAVOR).encode()
+    assert run(binary, "check", "-f", "-", "-f", tmp_path / "config.yaml", stdin=short)[0] == 0
+
+
 def test_a_real_server_refuses_the_errors_and_accepts_the_warnings(api, usher):
     def accepts(each):
-        namespace = "default" if each["kind"] == "LocalQueue" else None
+        namespace = "default" if each["kind"] in ("LocalQueue", "ResourceClaimTemplate") else None
         each["metadata"]["namespace"] = namespace
         path = Kind(each["apiVersion"], each["kind"]).path(namespace)
         try:
@@ -208,7 +305,8 @@ def test_a_real_server_refuses_the_errors_and_accepts_the_warnings(api, usher):
             return False
         return True
 
-    assert [text for text in REFUSED if accepts(yaml.safe_load(text))] == []
+    refused = REFUSED + (REFUSED_DEVICES if HAS_DRA else [])
+    assert [text for text in refused if accepts(yaml.safe_load(text))] == []
     legal = [each for text in USELESS for each in yaml.safe_load_all(text)]
     legal = [each for each in legal if each["apiVersion"].startswith(("kueue", "policy"))]
     assert [each for each in legal if not accepts(each)] == []
@@ -234,7 +332,13 @@ def test_no_value_of_a_wrong_shape_stops_the_check(binary):
 
     examples = [
         ROOT / "config/examples" / name
-        for name in ("topology.yaml", "backfill.yaml", "policies.yaml")
+        for name in (
+            "topology.yaml",
+            "backfill.yaml",
+            "policies.yaml",
+            "provisioning.yaml",
+            "devices/job.yaml",
+        )
     ]
     objects = [each for path in examples for each in yaml.safe_load_all(path.read_text())]
     text = json.dumps([new for each in objects for new in damaged(each)])

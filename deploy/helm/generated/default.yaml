@@ -5881,7 +5881,6 @@ rules:
   resources:
   - provisioningrequests
   verbs:
-  - get
   - list
   - watch
   - create
@@ -5891,7 +5890,6 @@ rules:
   resources:
   - podtemplates
   verbs:
-  - get
   - list
   - watch
   - create
@@ -8641,6 +8639,31 @@ webhooks:
     - UPDATE
     resources:
     - cohorts
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      path: /validate-kueue-x-k8s-io-v1beta2-provisioningrequestconfig
+  failurePolicy: Fail
+  matchConditions:
+  - expression: object.metadata.?annotations[?'usher/provisioning-timeout'].hasValue()
+      && (request.operation == 'CREATE' || object.metadata.?annotations[?'usher/provisioning-timeout']
+      != oldObject.metadata.?annotations[?'usher/provisioning-timeout'])
+    name: new-timeout
+  name: vprovisioningrequestconfig.kb.io
+  rules:
+  - apiGroups:
+    - kueue.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - provisioningrequestconfigs
   sideEffects: None
 - admissionReviewVersions:
   - v1

@@ -28,6 +28,9 @@ rules:
 - apiGroups: [kueue.x-k8s.io]
   resources: {{ toJson $plurals }}
   verbs: [list, patch]
+- apiGroups: [autoscaling.x-k8s.io]
+  resources: [provisioningrequests]
+  verbs: [list, delete]
 - apiGroups: [""]
   resources: [pods]
   verbs: [list, patch]

@@ -10,6 +10,8 @@
 void validate_cluster_queue(const cJSON *object, const cJSON *old, struct field_errors *errors);
 void validate_cohort(const cJSON *object, const cJSON *old, struct field_errors *errors);
 void validate_flavor(const cJSON *object, const cJSON *old, struct field_errors *errors);
+void validate_provisioning_config(const cJSON *object, const cJSON *old,
+                                  struct field_errors *errors);
 void validate_workload(const cJSON *object, const cJSON *old, struct field_errors *errors);
 
 /* Checks that several kinds share. */

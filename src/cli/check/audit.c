@@ -38,20 +38,13 @@ audit_destroy(struct audit *audit)
 }
 
 static void
-add_finding(struct audit *audit, struct finding finding)
-{
-    finding.serial = audit->findings.n;
-    VEC_PUSH(&audit->findings, finding);
-}
-
-static void
 report_file(struct audit *audit, enum severity severity, atom_t file, int line, const char *message)
 {
-    add_finding(audit, (struct finding){.severity = severity,
-                                        .file = file,
-                                        .file_number = audit->n_files,
-                                        .line = line,
-                                        .message = rc_atom(audit->owner, message)});
+    audit_add_finding(audit, (struct finding){.severity = severity,
+                                              .file = file,
+                                              .file_number = audit->n_files,
+                                              .line = line,
+                                              .message = rc_atom(audit->owner, message)});
 }
 
 /* Like report_file(), for a 'message' that starts with "PATH:LINE: " or "PATH: ". */
@@ -66,66 +59,6 @@ report_with_location(struct audit *audit, enum severity severity, atom_t file, c
         message = end + strspn(end, ": ");
     }
     report_file(audit, severity, file, (int) line, message);
-}
-
-static atom_t
-describe(struct audit *audit, const struct audit_object *object)
-{
-    return rc_printf(audit->owner, "%.100s%s%.100s%s%.253s", object->kind, object->name ? " " : "",
-                     object->name ? str_or(object->namespace, "") : "",
-                     object->name && object->namespace ? "/" : "", str_or(object->name, ""));
-}
-
-void
-audit_report(struct audit *audit, const struct audit_object *object, enum severity severity,
-             struct field_errors *errors)
-{
-    VEC_FOR_EACH (error, &errors->list) {
-        atom_t path = rc_atom(audit->owner, error->path);
-        if (table_put(&audit->reported, object, path, object)) {
-            continue;
-        }
-        const char *detail = *error->detail ? error->detail : "is required";
-        add_finding(audit,
-                    (struct finding){
-                        .severity = severity,
-                        .file = object->file,
-                        .file_number = object->file_number,
-                        .line = yaml_line(error->nearest),
-                        .object = describe(audit, object),
-                        .path = path,
-                        .message = rc_printf(audit->owner, "%s%s%s", str_or(error->value, ""),
-                                             error->value ? ": " : "", detail),
-                    });
-    }
-    field_errors_destroy(errors);
-}
-
-static atom_t
-scope_of(struct audit *audit, const char *kind, const char *namespace)
-{
-    return rc_printf(audit->owner, "%s/%s", kind, str_or(namespace, ""));
-}
-
-struct audit_object *
-audit_find(struct audit *audit, const char *kind, const char *namespace, const char *name)
-{
-    return table_find(&audit->index, scope_of(audit, kind, namespace), atom_find(name));
-}
-
-static void
-index_object(struct audit *audit, struct audit_object *object)
-{
-    atom_t scope = scope_of(audit, object->kind, object->namespace);
-    const struct audit_object *earlier = table_put(&audit->index, scope, object->name, object);
-    if (earlier) {
-        struct field_errors errors = {0};
-        struct field root = field_root(object->json, &errors);
-        field_fail(FIELD_AT(&root, "metadata.name"), FIELD_FORBIDDEN,
-                   "is also defined at %s:%d, which this replaces", earlier->file,
-                   yaml_line(earlier->json));
-        audit_report(audit, object, SEVERITY_WARNING, &errors);
-    }
 }
 
 /* Whether an object is meant to be one of Usher's kinds.  Other projects use the same kind names,
@@ -182,6 +115,14 @@ is_pod_or_serving_owner(const cJSON *json)
                                      str_equal(json_string(json, "kind"), pod_kind.kind));
 }
 
+static bool
+is_device_kind(const char *api_version, const char *kind)
+{
+    static const char *const kinds[] = {"DeviceClass", "ResourceClaimTemplate", "ResourceSlice"};
+    return str_equal(api_version, "resource.k8s.io/v1") &&
+           str_index(kind, kinds, ARRAY_SIZE(kinds)) >= 0;
+}
+
 static void
 check_keys(struct audit *audit, const struct audit_object *object)
 {
@@ -201,7 +142,7 @@ add_object(struct audit *audit, atom_t file, const cJSON *json, const char *kind
     bool is_own = is_ushers(audit, api_version, kind);
     bool is_gated = is_pod_or_serving_owner(json) && meta_label(json, LABEL_QUEUE_NAME);
     bool is_job = known_job || is_gated || job_catalog_find(audit->catalog, api_version, kind);
-    if (!is_own && !is_job && !str_equal(kind, "Namespace")) {
+    if (!is_own && !is_job && !str_equal(kind, "Namespace") && !is_device_kind(api_version, kind)) {
         VEC_PUSH(&audit->undecided,
                  (struct audit_object){json, file, audit->n_files, .kind = kind});
         return;
@@ -215,7 +156,8 @@ add_object(struct audit *audit, atom_t file, const cJSON *json, const char *kind
         .name = rc_atom(audit->owner, json_string(json, "metadata.name")),
         .is_job = is_job,
     };
-    if (is_job || str_equal(kind, "LocalQueue") || str_equal(kind, "Workload")) {
+    if (is_job || str_equal(kind, "LocalQueue") || str_equal(kind, "Workload") ||
+        str_equal(kind, "ResourceClaimTemplate")) {
         object->namespace = rc_atom(audit->owner, json_string(json, "metadata.namespace"));
     }
     struct field_errors errors = {0};
@@ -229,12 +171,12 @@ add_object(struct audit *audit, atom_t file, const cJSON *json, const char *kind
         VEC_PUSH(&audit->objects, object);
     }
     if (object->name) {
-        index_object(audit, object);
+        audit_index(audit, object);
     }
 }
 
 static void
-add_config(struct audit *audit, atom_t file, const char *path)
+add_config(struct audit *audit, atom_t file, const char *path, const cJSON *json)
 {
     char *error = NULL;
     RC_MOVE(audit->config, config_load(path, NULL, &error));
@@ -243,6 +185,8 @@ add_config(struct audit *audit, atom_t file, const char *path)
         free(error);
         return;
     }
+    audit->config_object =
+        (struct audit_object){json, file, audit->n_files, .kind = "Configuration"};
     job_catalog_destroy(audit->catalog);
     audit->catalog = job_catalog_create(audit->config);
     VEC_FOR_EACH (warning, &audit->config->warnings) {
@@ -266,7 +210,7 @@ add_all(struct audit *audit, atom_t file, const char *path, const cJSON *list)
                    !strstr(str_or(json_string(json, "apiVersion"), ""), KUEUE_GROUP)) {
             add_object(audit, file, json, kind, false);
         } else if (path) {
-            add_config(audit, file, path);
+            add_config(audit, file, path, json);
         } else {
             report_file(audit, SEVERITY_ERROR, file, yaml_line(json),
                         "a Configuration must be a file of its own");
@@ -336,5 +280,6 @@ audit_finish(struct audit *audit)
     references_check(audit);
     settings_check(audit);
     policy_targets_check(audit);
+    devices_check(audit);
     VEC_SORT(&audit->findings, compare_findings);
 }

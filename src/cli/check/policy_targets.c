@@ -1,5 +1,5 @@
 /* policy_targets.c: compares the kinds of policy.usher with the queues in the same files. */
-#include "audit.h"
+#include "findings.h"
 #include "usher/base/clock.h"
 #include "usher/model/validate_policy.h"
 

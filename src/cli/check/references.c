@@ -1,7 +1,9 @@
 /* references.c: finds references to missing objects, and objects that nothing refers to. */
-#include "audit.h"
+#include "findings.h"
 #include "usher/base/spell.h"
+#include "usher/jobs/serving_owner.h"
 #include "usher/model/core_objects.h"
+#include "usher/model/field_path.h"
 #include "usher/model/names.h"
 #include "usher/model/queues.h"
 
@@ -10,7 +12,7 @@
 
 struct reference_check {
     struct audit *audit;
-    struct table namespaces; /* The namespaces that have a LocalQueue. */
+    struct table namespaced; /* By (kind, namespace), an object of each. */
     size_t n_suggestions;
 };
 
@@ -28,6 +30,12 @@ suggest(struct reference_check *check, const char *name, const char *kind, const
         }
     }
     spell_suggest(&spelling, hint);
+}
+
+static bool
+namespace_has(const struct reference_check *check, atom_t namespace, const char *kind)
+{
+    return atom_find(kind) && table_find(&check->namespaced, atom_find(kind), namespace);
 }
 
 /* Returns the object that 'field' names, or NULL. */
@@ -80,12 +88,36 @@ follow_parent(struct reference_check *check, const struct field *root, const cha
 }
 
 static void
+follow_admission_check(struct reference_check *check, const struct field *root)
+{
+    struct field parameters = field_get(root, "spec.parameters");
+    if (!str_equal(json_string(root->json, "spec.controllerName"), CONTROLLER_PROVISIONING)) {
+        return;
+    }
+    if (str_equal(json_string(parameters.json, "apiGroup"), KUEUE_GROUP) &&
+        str_equal(json_string(parameters.json, "kind"), "ProvisioningRequestConfig")) {
+        follow(check, FIELD_AT(&parameters, "name"), "ProvisioningRequestConfig", NULL);
+    } else {
+        field_fail(&parameters, FIELD_FORBIDDEN,
+                   "must have apiGroup: " KUEUE_GROUP ", kind: ProvisioningRequestConfig and a "
+                   "name, or the check never turns active");
+    }
+}
+
+static void
 follow_cluster_queue(struct reference_check *check, const struct field *root)
 {
     follow_flavors(check, root);
     follow_parent(check, root, "spec.cohortName");
     FIELD_FOR_EACH (item, FIELD_AT(root, "spec.admissionChecksStrategy.admissionChecks")) {
-        follow(check, FIELD_AT(&item, "name"), "AdmissionCheck", NULL);
+        struct field name = field_get(&item, "name");
+        const struct audit_object *named = follow(check, &name, "AdmissionCheck", NULL);
+        if (named &&
+            str_equal(json_string(named->json, "spec.controllerName"), CONTROLLER_MULTIKUEUE)) {
+            field_fail(&name, FIELD_FORBIDDEN,
+                       "keeps the queue inactive: " UNSUPPORTED_CHECK_FORMAT, named->name,
+                       CONTROLLER_MULTIKUEUE);
+        }
     }
 }
 
@@ -124,16 +156,62 @@ follow_local_queue(struct reference_check *check, const struct audit_object *obj
     }
 }
 
-/* Jobs are often kept apart from queues, so check only if the job's namespace has a LocalQueue. */
+static void
+follow_resource_claims(struct reference_check *check, atom_t namespace, const struct field *pod)
+{
+    const struct config *config = check->audit->config;
+    FIELD_FOR_EACH (claim, FIELD_AT(pod, "spec.resourceClaims")) {
+        struct field shared = field_get(&claim, "resourceClaimName");
+        if (shared.json && !(config && config->resources.claims == CLAIMS_FREE)) {
+            field_fail(&shared, FIELD_FORBIDDEN,
+                       "a shared claim cannot be charged, so the job waits; use "
+                       "resourceClaimTemplateName");
+        }
+        if (namespace_has(check, namespace, "ResourceClaimTemplate")) {
+            follow(check, FIELD_AT(&claim, "resourceClaimTemplateName"), "ResourceClaimTemplate",
+                   namespace);
+        }
+    }
+}
+
+static void
+follow_pod_templates(struct reference_check *check, const struct audit_object *object,
+                     const struct field *root)
+{
+    const struct job_kind *kind = job_catalog_find(
+        check->audit->catalog, json_string(object->json, "apiVersion"), object->kind);
+    kind = kind ? kind : serving_kind_of(object->json);
+    if (!kind) {
+        follow_resource_claims(check, object->namespace, root); /* It is a Pod. */
+        return;
+    }
+    job_template_vec templates;
+    job_templates_list(kind, object->json, &templates);
+    VEC_FOR_EACH (template, &templates) {
+        struct buf path = {0};
+        field_path_from_pointer(template->pointer, &path);
+        struct field pod = field_get(root, buf_string(&path));
+        pod.json = field_path_get(object->json, pod.name);
+        follow_resource_claims(check, object->namespace, &pod);
+        buf_destroy(&path);
+    }
+    job_templates_destroy(&templates);
+}
+
+/* Jobs are often kept apart from queues and from claim templates, so a name is looked up only if
+ * the files have such objects in the job's namespace. */
 static void
 follow_job(struct reference_check *check, const struct audit_object *object,
            const struct field *root)
 {
     struct field queue = FIELD_LABEL(root, LABEL_QUEUE_NAME);
     struct field class = FIELD_LABEL(root, LABEL_PRIORITY_CLASS);
-    if (table_find(&check->namespaces, NULL, object->namespace)) {
+    if (namespace_has(check, object->namespace, "LocalQueue")) {
         follow(check, &queue, "LocalQueue", object->namespace);
         follow(check, &class, "WorkloadPriorityClass", NULL);
+    }
+    if (queue.json) {
+        follow_pod_templates(check, object, root);
     }
 }
 
@@ -143,6 +221,8 @@ follow_object(struct reference_check *check, const struct audit_object *object,
 {
     if (object->is_job) {
         follow_job(check, object, root);
+    } else if (str_equal(object->kind, "AdmissionCheck")) {
+        follow_admission_check(check, root);
     } else if (str_equal(object->kind, "ClusterQueue")) {
         follow_cluster_queue(check, root);
     } else if (str_equal(object->kind, "Cohort")) {
@@ -161,7 +241,7 @@ note_if_unused(struct audit *audit, const struct audit_object *object)
     static const char *const users[][2] = {
         {"AdmissionCheck", "ClusterQueue"},   {"ClusterQueue", "LocalQueue"},
         {"Cohort", "ClusterQueue or Cohort"}, {"ResourceFlavor", "ClusterQueue or Cohort"},
-        {"Topology", "ResourceFlavor"},
+        {"Topology", "ResourceFlavor"},       {"ProvisioningRequestConfig", "AdmissionCheck"},
     };
     struct field_errors errors = {0};
     struct field root = field_root(object->json, &errors), name = field_get(&root, "metadata.name");
@@ -178,9 +258,7 @@ references_check(struct audit *audit)
 {
     struct reference_check check = {.audit = audit};
     VEC_FOR_EACH (object, &audit->objects) {
-        if (str_equal((*object)->kind, "LocalQueue")) {
-            table_put(&check.namespaces, NULL, (*object)->namespace, *object);
-        }
+        table_put(&check.namespaced, (*object)->kind, (*object)->namespace, *object);
     }
     VEC_FOR_EACH (object, &audit->objects) {
         struct field_errors errors = {0};
@@ -188,7 +266,7 @@ references_check(struct audit *audit)
         follow_object(&check, *object, &root);
         audit_report(audit, *object, SEVERITY_WARNING, &errors);
     }
-    table_destroy(&check.namespaces);
+    table_destroy(&check.namespaced);
     for (size_t i = 0; !audit->partial && i < audit->objects.n; i++) {
         if (audit_find(audit, audit->objects.items[i]->kind, NULL, audit->objects.items[i]->name) ==
             audit->objects.items[i]) {

@@ -3,7 +3,7 @@
  * Most checks are the webhooks' own functions.  The rest are copies of the CRDs' CEL rules, which
  * Usher cannot run.  The tests compare the copies with a real API server. */
 
-#include "audit.h"
+#include "findings.h"
 #include "usher/jobs/serving_owner.h"
 #include "usher/model/names.h"
 #include "usher/model/validate.h"
@@ -118,6 +118,7 @@ rules_check(struct audit *audit, const struct audit_object *object)
         {"ClusterQueue", validate_cluster_queue, check_cluster_queue},
         {"Cohort", validate_cohort, NULL},
         {"LocalQueue", NULL, check_local_queue},
+        {"ProvisioningRequestConfig", validate_provisioning_config, NULL},
         {"QueuePolicy", validate_policy, NULL},
         {"Reservation", validate_policy, NULL},
         {"ResourceFlavor", validate_flavor, check_flavor},

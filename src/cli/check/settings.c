@@ -1,7 +1,7 @@
 /* settings.c: finds settings that have no effect, and cycles of cohorts. */
 #include <string.h>
 
-#include "audit.h"
+#include "findings.h"
 #include "usher/base/spell.h"
 
 #define MAX_NAMES_IN_CYCLE 8
@@ -122,10 +122,13 @@ can_borrow(const struct audit_subject *subject, atom_t pair)
 }
 
 static void
-check_resource_name(const struct field *name)
+check_resource_name(const struct config *config, const struct field *name)
 {
     static const char *const natives[] = {"cpu", "memory", "ephemeral-storage", "pods"};
     const char *text = str_or(field_string(name), "cpu");
+    if (config && VEC_FIND(&config->resources.device_mappings, resource, atom_find(text))) {
+        return;
+    }
     struct spelling spelling = {.typed = text};
     for (size_t i = 0; i < ARRAY_SIZE(natives); i++) {
         spell_consider(&spelling, natives[i]);
@@ -142,7 +145,7 @@ check_quota(const struct audit_subject *subject, const struct field *quota, atom
     struct field name = field_get(quota, "name"), nominal = field_get(quota, "nominalQuota");
     struct field limit = field_get(quota, "borrowingLimit");
     quantity_t amount;
-    check_resource_name(&name);
+    check_resource_name(subject->cohorts->audit->config, &name);
     if (str_equal(field_string(&name), "memory") && nominal.json &&
         quantity_decode(nominal.json, &amount) && amount > 0 && amount < 1024 * QUANTITY_ONE) {
         field_fail(&nominal, FIELD_INVALID, "this is in bytes; add a unit, such as Gi");
@@ -271,6 +274,10 @@ check_subject(const struct audit_subject *subject)
         check_cohort(subject);
     } else if (is_kind(subject->object, "ClusterQueue")) {
         check_cluster_queue(subject);
+    } else if (is_kind(subject->object, "ProvisioningRequestConfig")) {
+        FIELD_FOR_EACH (resource, FIELD_AT(&subject->spec, "managedResources")) {
+            check_resource_name(audit->config, &resource);
+        }
     }
     audit_report(audit, subject->object, SEVERITY_WARNING, subject->top.errors);
     if (is_kind(subject->object, "ClusterQueue")) {

@@ -1,9 +1,11 @@
-/* usher cleanup: after Usher's removal, drops the finalizers and conversion webhooks that need
- * it. */
+/* usher cleanup: after Usher's removal, drops the finalizers and conversion webhooks that need it,
+ * and withdraws its open ProvisioningRequests. */
 #include <string.h>
 
 #include "cli/command/remote.h"
-#include "usher/model/names.h"
+#include "usher/jobs/queued_pod.h"
+#include "usher/model/meta.h"
+#include "usher/model/provisioning.h"
 
 #define FIELD_MANAGER "usher-cleanup"
 #define MAX_FIELD_MANAGERS 16
@@ -195,6 +197,53 @@ clean_own_kind(struct remote *remote, const char *plural)
     return status;
 }
 
+static const struct kube_resource requests = {PROVISIONING_GROUP, "v1", "provisioningrequests",
+                                              "ProvisioningRequest"};
+
+struct withdrawal {
+    struct remote *remote;
+    size_t n_deleted;
+    int status;
+};
+
+/* A running job's pods name its request, so one that is provisioned stays. */
+static void
+withdraw_if_open(void *withdrawal_, const cJSON *request)
+{
+    struct withdrawal *withdrawal = withdrawal_;
+    const cJSON *provisioned =
+        json_find(json_get(request, "status.conditions"), "type", "Provisioned");
+    if (!meta_has_label(request, LABEL_MANAGED) ||
+        !str_equal(json_string(object_controller(request), "kind"), "Workload") ||
+        str_equal(json_string(provisioned, "status"), "True")) {
+        return;
+    }
+    struct buf path = {0};
+    kube_path(&requests, json_string(request, "metadata.namespace"),
+              json_string(request, "metadata.name"), NULL, &path);
+    if (succeeds(withdrawal->remote, KUBE_DELETE, path.data, NULL)) {
+        withdrawal->n_deleted++;
+    } else if (withdrawal->remote->status != 404) {
+        withdrawal->status = remote_fail(withdrawal->remote);
+    }
+    buf_destroy(&path);
+}
+
+/* Otherwise a provider would go on to add nodes for jobs that nothing will start. */
+static int
+withdraw_requests(struct remote *remote)
+{
+    struct withdrawal withdrawal = {remote, .status = EXIT_SUCCESS};
+    if (!remote_list(remote, &requests, NULL, withdraw_if_open, &withdrawal) &&
+        remote->status != 404) {
+        withdrawal.status = remote_fail(remote);
+    }
+    if (withdrawal.n_deleted) {
+        printf("%s: %zu withdrawn\n", requests.plural, withdrawal.n_deleted);
+    }
+    return withdrawal.status;
+}
+
 /* Whether the object at 'path', which is part of an install, is known not to exist. */
 static bool
 is_gone(struct remote *remote, const char *path)
@@ -234,7 +283,7 @@ clean_up(struct remote *remote, const char *const *values UNUSED)
     if (!is_gone(remote, WEBHOOKS_PATH) || !converter_is_gone(remote)) {
         return remote_fail(remote);
     }
-    int status = EXIT_SUCCESS;
+    int status = withdraw_requests(remote);
     for (size_t i = 0; i < ARRAY_SIZE(own_plurals); i++) {
         status |= clean_own_kind(remote, own_plurals[i]);
     }
@@ -244,7 +293,7 @@ clean_up(struct remote *remote, const char *const *values UNUSED)
 
 const struct command cleanup_command = {
     .name = "cleanup",
-    .summary = "After Usher's removal, drop its finalizers and conversion webhooks",
+    .summary = "After Usher's removal, drop its finalizers, conversion webhooks and requests",
     .details = "'make undeploy' and 'helm uninstall' run this. It starts no job.",
     .flags = flags,
     .n_flags = ARRAY_SIZE(flags),

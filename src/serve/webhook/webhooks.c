@@ -112,6 +112,12 @@ review_flavor(void *aux UNUSED, struct review *review)
 }
 
 static void
+review_provisioning_config(void *aux UNUSED, struct review *review)
+{
+    validate_provisioning_config(review->object, review->old, &review->errors);
+}
+
+static void
 review_workload(void *aux, struct review *review)
 {
     validate_workload(review->object, review->old, &review->errors);
@@ -258,6 +264,7 @@ static const struct webhook_route routes[] = {
     {KUEUE_PATH("mutate", "workload"), default_workload, .sets_user = true},
     {KUEUE_PATH("validate", "clusterqueue"), .handler = review_cluster_queue},
     {KUEUE_PATH("validate", "cohort"), .handler = review_cohort},
+    {KUEUE_PATH("validate", "provisioningrequestconfig"), .handler = review_provisioning_config},
     {KUEUE_PATH("validate", "resourceflavor"), .handler = review_flavor},
     {KUEUE_PATH("validate", "workload"), review_workload, .may_recheck = true},
     {"/validate-policy", policy_webhook_validate, .may_recheck = true},
