@@ -23,6 +23,7 @@
 struct outcome {
     struct basis basis; /* From the first trial in which it started. */
     bool started;
+    uint8_t n_needing_nodes; /* The trials in which it got quota, and then waited for a provider. */
     usec_t optimistic, pessimistic; /* Its starts in the extra trials, or 0. */
 };
 
@@ -42,6 +43,7 @@ struct forecast {
     /* Where the first trial stopped, and the cohort trees that had such jobs left then. */
     usec_t reached;
     struct table trees_with_ends, trees_with_overdue_pods, trees_with_troubled_pods;
+    struct table trees_awaiting_nodes;
     bool all_blocked; /* By waitForPodsReady.blockAdmission, for pods that are in trouble. */
 };
 
@@ -90,6 +92,8 @@ note_jobs_left(struct forecast *forecast)
     VEC_FOR_EACH (job, &forecast->plan.jobs) {
         if (simulator_job_will_end(&job->simulated)) {
             table_put(&forecast->trees_with_ends, NULL, entry_tree(job->entry), job);
+        } else if (job->awaits_nodes) {
+            table_put(&forecast->trees_awaiting_nodes, NULL, entry_tree(job->entry), job);
         } else if (job->entry->workload.stops_by == USEC_NEVER) {
             table_put(&forecast->trees_with_overdue_pods, NULL, entry_tree(job->entry), job);
         } else if (job->simulated.entry && job->entry->workload.pods_troubled) {
@@ -123,6 +127,7 @@ record_trial(struct forecast *forecast, size_t index)
                 *outcome = (struct outcome){.basis = job->basis, .started = true};
             }
         }
+        outcome->n_needing_nodes += job->needs_nodes;
         starts += forecast->n_trials;
         outcome++;
     }
@@ -218,6 +223,12 @@ explain_no_start(const struct forecast *forecast, struct feasibility **feasibili
         return (struct estimate){.earliest = forecast->reached,
                                  .message = "It starts later than the forecast reaches"};
     }
+    if (table_find(&forecast->trees_awaiting_nodes, NULL, entry_tree(entry))) {
+        return (struct estimate){
+            .earliest = policy_wait_not_before(forecast->plan.sched, entry),
+            .message =
+                "It waits for jobs with no known end, and some must first get nodes from a provider"};
+    }
     if (table_find(&forecast->trees_with_overdue_pods, NULL, entry_tree(entry))) {
         return (struct estimate){.message =
                                      "It waits for jobs with no known end, and some have pods that "
@@ -250,6 +261,20 @@ describe(struct forecast *forecast, struct basis basis)
     return phrase;
 }
 
+/* 'quota' is the estimate of when a job gets its quota. */
+static struct estimate
+estimate_before_nodes(const struct forecast *forecast, const struct estimate *quota,
+                      const struct outcome *outcome)
+{
+    return (struct estimate){
+        .quota_at = quota->rough ? 0 : quota->start,
+        .message =
+            outcome->n_needing_nodes < forecast->n_trials
+                ? "Once it has quota it may wait for a provider's nodes, which take an unknown time"
+                : "Once it has quota it waits for a provider's nodes, which take an unknown time",
+    };
+}
+
 /* For a job that started in at least half of the trials. */
 static struct estimate
 estimate_start(struct forecast *forecast, const usec_t *starts, const struct outcome *outcome)
@@ -265,7 +290,7 @@ estimate_start(struct forecast *forecast, const usec_t *starts, const struct out
         .footing = basis_footing(outcome->basis),
     };
     if (outcome->basis.flags & BASIS_CHECKS) {
-        if (estimate.start == now) {
+        if (estimate.start == now && !outcome->n_needing_nodes) {
             return (struct estimate){
                 .message = "It can have quota now, but then waits for admission checks, "
                            "which take an unknown time"};
@@ -275,7 +300,8 @@ estimate_start(struct forecast *forecast, const usec_t *starts, const struct out
     estimate.rough =
         estimate.footing == FOOTING_GUESS &&
         (double) (estimate.latest - now) > ROUGH_FACTOR * (double) (estimate.start - now);
-    return estimate;
+    return outcome->n_needing_nodes ? estimate_before_nodes(forecast, &estimate, outcome)
+                                    : estimate;
 }
 
 static void
@@ -307,6 +333,7 @@ forecast_run(struct sched *sched, const struct forecast_request *request)
         .owner = rc_new(0),
     };
     forecast.plan.owner = forecast.owner;
+    forecast.plan.awaits_nodes = request->awaits_nodes;
     sched_refresh(sched);
     list_jobs(&forecast);
     if (forecast.n_wanted) {
@@ -321,6 +348,7 @@ forecast_run(struct sched *sched, const struct forecast_request *request)
     table_destroy(&forecast.trees_with_ends);
     table_destroy(&forecast.trees_with_overdue_pods);
     table_destroy(&forecast.trees_with_troubled_pods);
+    table_destroy(&forecast.trees_awaiting_nodes);
     rc_unref(forecast.owner);
 }
 

@@ -172,6 +172,10 @@ simulator_withdraw(struct simulator *simulator, struct simulator_job *job)
 static void
 start(struct simulator *simulator, struct simulator_job *job)
 {
+    if (simulator->listener->may_start &&
+        !simulator->listener->may_start(simulator->aux, job, simulator->now)) {
+        return;
+    }
     struct sched_workload update = *sched_workload(job->entry);
     update.admitted_at = simulator->now;
     update.pods_ready = true;

@@ -17,6 +17,7 @@ struct latest_ends {
 
 struct trial {
     const struct trial_plan *plan;
+    size_t index;
     size_t n_unstarted;           /* Awaited jobs. */
     struct table ends_by_tree;    /* Each cohort tree's struct latest_ends. */
     struct latest_ends all_trees; /* Trees affect each other where they share nodes. */
@@ -94,13 +95,22 @@ has_checks(const struct sched *sched, const struct admission *admission)
     return false;
 }
 
-static void
-on_started(void *trial_, struct simulator_job *simulated, usec_t now)
+/* Nothing tells when a provider will bring nodes.  So a job that waits for them keeps its quota
+ * without end, and no other job's start rests on its run.  Only in the optimistic trial do they
+ * come at once. */
+static bool
+on_quota(void *trial_, struct simulator_job *simulated, usec_t now)
 {
     struct trial *trial = trial_;
     struct trial_job *job = job_of(simulated);
+    const struct admission *admission = sched_workload(simulated->entry)->admission;
+    bool checked = has_checks(trial->plan->sched, admission);
+    job->awaits_nodes =
+        checked && trial->plan->awaits_nodes && trial->index != TRIAL_OPTIMISTIC &&
+        trial->plan->awaits_nodes(job->entry->owner, admission, !job->has_real_admission);
+    job->has_real_admission = false;
     struct basis basis = basis_of_decision(trial, job, now);
-    if (has_checks(trial->plan->sched, sched_workload(simulated->entry)->admission)) {
+    if (checked && !job->awaits_nodes) {
         basis.flags |= BASIS_CHECKS;
     }
     const struct job_rules *rules = job->entry->workload.rules;
@@ -111,8 +121,10 @@ on_started(void *trial_, struct simulator_job *simulated, usec_t now)
     if (job->awaited && job->start == USEC_NEVER) {
         job->start = now;
         job->basis = basis;
+        job->needs_nodes = job->awaits_nodes;
         trial->n_unstarted--;
     }
+    return !job->awaits_nodes;
 }
 
 static void
@@ -174,6 +186,8 @@ submit(struct simulator *simulator, struct trial_job *job, size_t index, usec_t 
     sched_set_reservation(simulator_sched(simulator), job->simulated.entry,
                           sched_holds_reservation(job->entry));
     job->start = USEC_NEVER;
+    job->needs_nodes = job->awaits_nodes = false;
+    job->has_real_admission = workload.admission && !workload.admitted_at && !workload.evicted;
     job->end_basis = simulator_job_is_stopping(&job->simulated)
                          ? (struct basis){.flags = BASIS_GRACE}
                          : basis_of_run(job->spread);
@@ -203,8 +217,9 @@ note_policy_waits(struct trial_plan *plan, struct sched *played)
 uint64_t
 trial_run(struct trial_plan *plan, size_t index)
 {
-    static const struct simulator_listener listener = {on_started, on_stopped, on_stopping};
-    struct trial trial = {.plan = plan};
+    static const struct simulator_listener listener = {
+        .stopped = on_stopped, .stopping = on_stopping, .may_start = on_quota};
+    struct trial trial = {.plan = plan, .index = index};
     struct simulator *simulator = simulator_create(plan->sched, plan->now, &listener, &trial);
     VEC_FOR_EACH (job, &plan->jobs) {
         submit(simulator, job, index, plan->now);

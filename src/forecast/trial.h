@@ -21,17 +21,22 @@ struct trial_job {
     /* The result of the last trial. */
     usec_t start;       /* Its first start, or USEC_NEVER.  Set only if it is awaited. */
     struct basis basis; /* Of 'start'. */
+    bool needs_nodes;   /* At 'start' it only got quota, and then had to wait for a provider. */
+    bool awaits_nodes;  /* The same, of the last time that it got quota. */
     struct simulator_job simulated;
     const struct estimate *policy_wait; /* From trial 0, if a limit still refused it at the end. */
 
-    struct basis end_basis; /* Private. */
+    /* Private. */
+    struct basis end_basis;
+    bool has_real_admission; /* It has yet to start on the quota that it really holds. */
 };
 
 struct trial_plan {
     struct sched *sched;
     usec_t now, horizon;
-    uint64_t max_work; /* In the units of simulator_work(). */
-    usec_t reached;    /* The last instant that the last trial played. */
+    forecast_awaits_nodes_fn *awaits_nodes; /* Or NULL. */
+    uint64_t max_work;                      /* In the units of simulator_work(). */
+    usec_t reached;                         /* The last instant that the last trial played. */
     VEC(struct trial_job) jobs;
     void *owner; /* Owns each 'policy_wait'. */
 };

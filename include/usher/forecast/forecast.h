@@ -32,12 +32,21 @@ struct estimate {
      * which a Budget resets or a Reservation ends. */
     usec_t start, earliest, latest;
 
+    /* For a start that is unknown because a provider must bring nodes: when the workload is
+     * expected to get its quota, or 0 if that would mislead. */
+    usec_t quota_at;
+
     /* If known, the basis, as a phrase that follows "based on ".  Otherwise why not.  It names no
      * workload of another namespace. */
     const char *message;
     enum estimate_footing footing; /* For accuracy_issue(). */
     bool rough;                    /* The start would mislead if it were shown without its range. */
 };
+
+/* Whether a workload that holds 'admission', to which admission checks apply, waits for a
+ * provider's nodes.  'owner' is what sched_add() was given.  'is_new' is false for the admission
+ * that it really holds, for which the nodes may have come. */
+typedef bool forecast_awaits_nodes_fn(void *owner, const struct admission *admission, bool is_new);
 
 struct forecast_request {
     usec_t now;
@@ -52,6 +61,8 @@ struct forecast_request {
     /* About how long all trials may take, or 0 for the usual bounds.  It is spent by counting work
      * and not by the clock, so the same state still gives the same forecast. */
     usec_t budget;
+
+    forecast_awaits_nodes_fn *awaits_nodes; /* NULL if no workload does. */
 };
 
 /* Does not change 'sched'.  The work is bounded, but can take seconds, so keep it off the loop. */

@@ -2,8 +2,8 @@
  *
  * The caller moves the clock with simulator_advance(), submits what arrives then, and calls
  * simulator_decide().  So at one instant, finishes come before starts.  A workload starts as soon
- * as it has quota.  A victim keeps its quota for its whole grace period, queues again in its old
- * place, and loses its progress.
+ * as it has quota, unless the listener objects.  A victim keeps its quota for its whole grace
+ * period, queues again in its old place, and loses its progress.
  *
  * A job that finishes meets the dependencies on its 'job_name', or else its 'name', of the jobs
  * that wait and of those that are submitted before its next namesake. */
@@ -52,6 +52,9 @@ struct simulator_listener {
 
     /* The job is evicted, and its pods will take time to stop. */
     void (*stopping)(void *aux, struct simulator_job *job, usec_t now);
+
+    /* The job has got quota.  If this returns false, it keeps that quota without ever starting. */
+    bool (*may_start)(void *aux, struct simulator_job *job, usec_t now);
 };
 
 /* The simulator plays a copy of 'original' that has no workloads. */

@@ -38,6 +38,10 @@ print_outcome(const cJSON *item)
     const char *outcome = json_string(item, "outcome");
     if (str_equal(outcome, "Now")) {
         term_field("Starts:", "now");
+    } else if (str_equal(outcome, "AfterChecks") && json_get(row, "awaitsNodes")) {
+        term_field(
+            "Starts:",
+            "once a provider has brought its nodes, which takes an unknown time; it gets its quota now");
     } else if (str_equal(outcome, "AfterChecks")) {
         term_field("Starts:", "once its admission checks pass; it gets its quota now");
     } else {

@@ -45,6 +45,12 @@ explanation_print_forecast(const cJSON *view)
     } else if (estimate) {
         term_field("Starts:", "%s%s%s", never ? "never" : "unknown", *message ? ": " : "", message);
     }
+    if (json_get(estimate, "quotaAt")) {
+        struct buf text = {0};
+        add_moment(&text, view, estimate, "quotaAt");
+        term_field("Quota:", "%s", text.data);
+        buf_destroy(&text);
+    }
     if (json_get(item, "startedAt") && json_get(item, "expectedEnd")) {
         struct buf text = {0};
         add_moment(&text, view, item, "expectedEnd");

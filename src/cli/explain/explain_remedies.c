@@ -17,6 +17,9 @@ print_remedy(const cJSON *remedy, int number)
     if (json_get(remedy, "cost")) {
         buf_printf(&text, " %s", views_text(remedy, "cost"));
     }
+    if (json_get(remedy, "awaitsNodes")) {
+        buf_add_string(&text, " It then waits for a provider's nodes.");
+    }
     char *lead = xasprintf(INDENT "%d. ", number);
     term_paragraph(lead, text.data);
     JSON_FOR_EACH (change, json_get(remedy, "changes")) {
@@ -33,8 +36,13 @@ print_remedies(const cJSON *view)
 {
     const char *state = views_text(view, "workload.state");
     const cJSON *remedies = json_get(view, "remedies");
+    bool all_start = true;
+    JSON_FOR_EACH (remedy, remedies) {
+        all_start &= !json_get(remedy, "awaitsNodes");
+    }
     if (json_first(remedies)) {
-        puts("\nAny one of these would start it now, as the scheduler has verified:");
+        printf("\nAny one of these would %s now, as the scheduler has verified:\n",
+               all_start ? "start it" : "give it quota");
     } else if (str_equal(state, "Pending") || str_equal(state, "Inactive")) {
         puts("\nNo change that Usher tried would start it now.");
     }

@@ -124,6 +124,9 @@ explanation_print_placement(const cJSON *view, bool wide)
         }
         add_flavors(&text, json_get(set, "flavors"));
         add_domains(&text, set, wide);
+        if (json_get(set, "awaitsNodes")) {
+            buf_add_string(&text, "; its nodes are chosen once they exist");
+        }
         term_field(label, "%s", text.data);
         buf_destroy(&text);
         label = "";
@@ -240,6 +243,7 @@ explanation_print_workload(const cJSON *view, bool wide)
     print_state(view, json_get(view, "workload"));
     print_cause(view, json_get(view, "workload"));
     explanation_print_forecast(view);
+    explanation_print_provisioning(view);
     explanation_print_placement(view, wide);
     explanation_print_tables(view, wide);
 }

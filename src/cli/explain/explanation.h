@@ -19,8 +19,9 @@ char *explanation_other_job(const cJSON *other, const cJSON *item);
 struct usec_text explanation_ago(const cJSON *view, const cJSON *json, const char *path);
 struct usec_text explanation_until(const cJSON *view, const cJSON *json, const char *path);
 
-void explanation_print_eviction(const cJSON *view); /* explain_eviction.c */
-void explanation_print_forecast(const cJSON *view); /* explain_forecast.c */
+void explanation_print_eviction(const cJSON *view);     /* explain_eviction.c */
+void explanation_print_forecast(const cJSON *view);     /* explain_forecast.c */
+void explanation_print_provisioning(const cJSON *view); /* explain_provisioning.c */
 
 /* explain_remedies.c */
 void explanation_print_remedies(const cJSON *view);

@@ -65,13 +65,20 @@ is_managed(const struct provisioning_config *config, const struct pod_spec *spec
 }
 
 int32_t
-attempt_count(const struct attempt *attempt, const struct pod_set *set)
+provisioning_count(const struct provisioning_config *config, const struct admission *admission,
+                   const struct pod_set *set)
 {
-    const struct assignment *assignment = admission_find(attempt->workload->admission, set->name);
-    if (!assignment || !is_managed(attempt->config, set->spec)) {
+    const struct assignment *assignment = admission_find(admission, set->name);
+    if (!assignment || !is_managed(config, set->spec)) {
         return 0;
     }
     return assignment->count < 0 ? set->count : assignment->count;
+}
+
+int32_t
+attempt_count(const struct attempt *attempt, const struct pod_set *set)
+{
+    return provisioning_count(attempt->config, attempt->workload->admission, set);
 }
 
 static bool

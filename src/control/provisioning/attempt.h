@@ -43,7 +43,9 @@ attempt_awaits_source(const struct attempt *attempt)
     return attempt->needs_source && !attempt->source;
 }
 
-/* How many pods of 'set' the attempt asks for. */
+/* How many pods of 'set' a request for 'admission' would ask for, and how many the attempt does. */
+int32_t provisioning_count(const struct provisioning_config *config,
+                           const struct admission *admission, const struct pod_set *set);
 int32_t attempt_count(const struct attempt *attempt, const struct pod_set *set);
 
 /* Kueue's names.  The caller frees them. */

@@ -33,6 +33,14 @@ provisioning_is_available(const struct provisioning *provisioning)
     return requests_are_served(provisioning) && !find_unlistable(provisioning);
 }
 
+bool
+provisioning_check_is_active(const struct provisioning *provisioning,
+                             const struct admission_check *check)
+{
+    const struct meta *config = store_get(provisioning->configs, NULL, check->config);
+    return config && !config->error && provisioning_is_available(provisioning);
+}
+
 static void
 set_active(struct conditions *conditions, const struct provisioning *provisioning,
            const struct admission_check *check)

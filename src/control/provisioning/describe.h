@@ -6,6 +6,9 @@
 
 #include "progress.h"
 
+/* The reason of the condition State while provisioning_is_awaited(). */
+#define STATE_PROVISIONING "Provisioning"
+
 /* Like "Accepted" or "BookingExpired". */
 const char *provisioning_state_name(enum provisioning_state state);
 
@@ -13,3 +16,8 @@ const char *provisioning_state_name(enum provisioning_state state);
  * provisioning check. */
 bool provisioning_describe(const struct workload_record *record, const struct check_state *state,
                            struct provisioning_view *view);
+
+/* Whether the record, holding 'admission', cannot start until a provider has brought nodes.  With
+ * 'is_new' it is an admission that the record may yet get, for which nothing has been requested. */
+bool provisioning_is_awaited(const struct workload_record *record,
+                             const struct admission *admission, bool is_new);

@@ -1,6 +1,7 @@
 #include "state_condition.h"
 
 #include "control/pods/pod_progress.h"
+#include "control/provisioning/describe.h"
 #include "control/quota/lingering.h"
 
 /* Trouble that is shorter than this costs no write. */
@@ -23,9 +24,10 @@ state_word(const struct status_edit *edit)
     if (lingering_is_ending(edit->record)) {
         return "Ending";
     }
-    return status_edit_is(edit, WORKLOAD_EVICTED)    ? "Evicting"
-           : status_edit_is(edit, WORKLOAD_ADMITTED) ? WORKLOAD_ADMITTED
-                                                     : "Reserved";
+    return status_edit_is(edit, WORKLOAD_EVICTED)                          ? "Evicting"
+           : status_edit_is(edit, WORKLOAD_ADMITTED)                       ? WORKLOAD_ADMITTED
+           : provisioning_is_awaited(edit->record, edit->admission, false) ? STATE_PROVISIONING
+                                                                           : "Reserved";
 }
 
 /* 'stored' has the right cause.  Its time is that of its last change. */

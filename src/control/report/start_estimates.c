@@ -3,6 +3,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "control/provisioning/describe.h"
 #include "control/workload/pod_defaults.h"
 #include "control/workload/time_limit.h"
 #include "usher/base/clock.h"
@@ -26,7 +27,8 @@
 
 struct stored_estimate {
     uint64_t key;
-    usec_t start, earliest, latest;
+    usec_t start; /* Unless the estimate is known, its 'quota_at'. */
+    usec_t earliest, latest;
     struct issued_estimate issued; /* The first estimate that the workload was given. */
     uint8_t state;                 /* An enum estimate_state. */
     bool rough;
@@ -117,6 +119,7 @@ add_estimate(void *aux, const struct sched_entry *entry, const struct estimate *
     struct estimate estimate = *played;
     struct stored_estimate stored = {
         .key = key_of(sched_workload(entry)),
+        .start = estimate.quota_at,
         .earliest = estimate.earliest,
         .state = (uint8_t) estimate.state,
         .rough = estimate.rough,
@@ -126,13 +129,21 @@ add_estimate(void *aux, const struct sched_entry *entry, const struct estimate *
         stored.issued = accuracy_issue(builder->estimates->accuracy, builder->now, &estimate);
         stored.start = estimate.start;
         stored.latest = estimate.latest;
-        builder->first_start = MIN(builder->first_start, estimate.start);
+    }
+    if (stored.start) {
+        builder->first_start = MIN(builder->first_start, stored.start);
     }
     const struct stored_estimate *old = find_stored(builder->estimates, entry);
     if (old && old->issued.made_at) {
         stored.issued = old->issued;
     }
     VEC_PUSH(&builder->list, stored);
+}
+
+static bool
+awaits_nodes(void *record, const struct admission *admission, bool is_new)
+{
+    return provisioning_is_awaited(record, admission, is_new);
 }
 
 /* Writes a struct estimate_set to 'output'.  'request' gives the time and the bounds. */
@@ -144,6 +155,7 @@ write_forecast(struct estimates *estimates, struct forecast_request request, str
     request.runtimes = estimates->runtimes;
     request.visit = add_estimate;
     request.aux = &builder;
+    request.awaits_nodes = awaits_nodes;
     forecast_run(estimates->records->sched, &request);
     VEC_SORT(&builder.list, compare_keys);
     buf_add(output, &(struct estimate_set){cpu_time(), builder.first_start, builder.list.n},
@@ -383,6 +395,11 @@ estimates_get(const struct estimates *estimates, const struct workload_record *r
             .message = "Its time limit exceeds " ANNOTATION_MAX_RUNTIME " of its ClusterQueue",
         };
     }
+    usec_t requeue_at = record->workload ? record->workload->extras->requeue_at : 0;
+    if (sched_workload(record->entry)->held && requeue_at) {
+        return (struct estimate){.earliest = requeue_at,
+                                 .message = "It waits before it may try again"};
+    }
     const struct stored_estimate *stored = find_stored(estimates, record->entry);
     if (!stored) {
         return (struct estimate){.message = "It has not been forecast yet"};
@@ -391,7 +408,8 @@ estimates_get(const struct estimates *estimates, const struct workload_record *r
         (const char *) &estimates->result->estimates[estimates->result->n_estimates];
     return (struct estimate){
         .state = stored->state,
-        .start = stored->start,
+        .start = stored->state == ESTIMATE_KNOWN ? stored->start : 0,
+        .quota_at = stored->state == ESTIMATE_KNOWN ? 0 : stored->start,
         .earliest = stored->earliest,
         .latest = stored->latest,
         .message = messages + stored->message,

@@ -252,3 +252,9 @@ record_job_name(const struct workload_record *record)
     return job ? job->meta.name
                : str_or(record->workload ? record->workload->owner.name : NULL, record->name);
 }
+
+const struct pod_sets *
+record_pod_sets(const struct workload_record *record)
+{
+    return record->workload ? record->workload->pod_sets : record->owner->job->pod_sets;
+}

@@ -15,6 +15,9 @@ atom_t record_known_user(const struct workload_record *record);
 /* What usher/after and usher/sweep ask for, or NULL.  The job's count before its Workload's. */
 const struct job_rules *record_rules(const struct workload_record *record);
 
+/* The pod sets that the workload is queued with.  Known before the Workload exists. */
+const struct pod_sets *record_pod_sets(const struct workload_record *record);
+
 /* Queues and flavors. */
 
 atom_t record_queue_name(const struct workload_record *record);

@@ -109,8 +109,11 @@ view_add_message(const struct view *view, cJSON *parent, const char *key, const 
         json_add_string(parent, key, message);
         return;
     }
+    /* What an admission check said ends the message, and is about the workload itself. */
+    const char *quote =
+        str_or(strstr(message, " in state Retry: "), strstr(message, " in state Rejected: "));
     struct buf text = {0};
-    while (*message) {
+    while (*message && message != quote) {
         size_t length = strspn(message, letters);
         length -= length > 1 && message[length - 1] == '.'; /* A full stop. */
         if (is_foreign_name(view, message, length)) {
@@ -120,6 +123,7 @@ view_add_message(const struct view *view, cJSON *parent, const char *key, const 
         }
         message += MAX(length, 1);
     }
+    buf_add_string(&text, message);
     json_adopt_string(parent, key, buf_steal(&text));
 }
 

@@ -1,8 +1,10 @@
 #include "workload_row.h"
 
 #include "control/pods/pod_progress.h"
+#include "control/provisioning/describe.h"
 #include "control/reconcile/pending_reason.h"
 #include "control/workload/time_limit.h"
+#include "provisioning_fields.h"
 #include "usher/model/policy.h"
 #include "usher/sched/order.h"
 #include "usher/sched/view.h"
@@ -57,12 +59,6 @@ record_queued_at(const struct workload_record *record)
         return workload->queued_at ? workload->queued_at : workload->meta.created;
     }
     return record->owner->job->meta.created;
-}
-
-const struct pod_sets *
-record_pod_sets(const struct workload_record *record)
-{
-    return record->workload ? record->workload->pod_sets : record->owner->job->pod_sets;
 }
 
 const struct demand *
@@ -180,6 +176,9 @@ row_add_estimate(const struct view *view, cJSON *parent, const char *key,
     } else if (estimate->earliest) {
         json_add_time(json, "notBefore", estimate->earliest);
     }
+    if (estimate->quota_at) {
+        json_add_time(json, "quotaAt", estimate->quota_at);
+    }
     view_add_message(view, json, "message", estimate->message);
 }
 
@@ -217,6 +216,13 @@ record_state_name(enum record_state state)
     return names[state];
 }
 
+static bool
+awaits_nodes(const struct workload_record *record)
+{
+    return record_state(record) == RECORD_RESERVED &&
+           provisioning_is_awaited(record, record_admission(record), false);
+}
+
 cJSON *
 row_add(const struct view *view, cJSON *parent, const char *key, const struct workload_row *row)
 {
@@ -241,6 +247,9 @@ row_add(const struct view *view, cJSON *parent, const char *key, const struct wo
     if (admission) {
         json_add_time(json, "startedAt", record_started_at(record));
         row_add_flavors(json, admission->assignments.items, admission->assignments.n);
+        if (awaits_nodes(record)) {
+            provisioning_add_estimate(json, record);
+        }
     } else if (record_state(record) != RECORD_FINISHED) {
         struct estimate estimate = estimates_get(view->control->estimates, record);
         row_add_estimate(view, json, "estimate", &estimate);
@@ -353,6 +362,10 @@ row_add_reason(const struct view *view, cJSON *json, const struct workload_recor
     enum record_state state = record_state(record);
     if (state == RECORD_STARTING || state == RECORD_RUNNING) {
         add_pod_progress(json, record);
+        return;
+    }
+    if (awaits_nodes(record)) {
+        provisioning_add_reason(view, json, record);
         return;
     }
     struct buf message = {0};

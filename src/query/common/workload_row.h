@@ -26,8 +26,7 @@ bool record_was_deleted(const struct workload_record *record);
 usec_t record_started_at(const struct workload_record *record);
 usec_t record_queued_at(const struct workload_record *record);
 
-/* The pod sets that the workload is queued with, and a new reference to their demand. */
-const struct pod_sets *record_pod_sets(const struct workload_record *record);
+/* A new reference to the demand that the workload is queued with. */
 const struct demand *record_queued_demand(const struct workload_record *record);
 
 struct workload_row {

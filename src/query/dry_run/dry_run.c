@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "control/provisioning/owned_objects.h"
 #include "control/quota/charge.h"
 #include "control/reconcile/workload_status.h"
 #include "control/workload/admission_checks.h"
@@ -109,6 +110,7 @@ void
 dry_run_begin(struct dry_run *run, struct view *view)
 {
     *run = (struct dry_run){view, .control = view->control};
+    run->knows_provisioning = view->control->records.provisioning->configs->informer != NULL;
     /* A shadow decides and writes nothing.  What it would log did not happen. */
     view->control->runtime.role = ROLE_SHADOW;
     view->control->runtime.cache_state = CACHE_CURRENT;

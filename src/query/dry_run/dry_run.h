@@ -19,6 +19,7 @@ struct dry_run {
     struct control *control;
     struct table stopping;  /* By (NULL, record), those that were evicted or ending at the start. */
     struct table evictions; /* Each struct dry_run_eviction, by (NULL, victim). */
+    bool knows_provisioning; /* Its kinds were being watched at the start. */
 };
 
 /* Makes the decisions that are due anyway, as on a standby, so that none is put down to a later

@@ -5,6 +5,9 @@
 
 #include "control/devices/device_watches.h"
 #include "control/podgroup/pod_groups.h"
+#include "control/provisioning/availability.h"
+#include "control/provisioning/owned_objects.h"
+#include "control/reconcile/sync_quota_objects.h"
 #include "usher/base/clock.h"
 #include "usher/jobs/known_keys.h"
 #include "usher/jobs/user.h"
@@ -38,6 +41,7 @@ list_kinds(const struct control *control)
         {cache->flavors, CLUSTER_SETTING},
         {cache->topologies, CLUSTER_SETTING},
         {cache->checks, CLUSTER_SETTING},
+        {records->provisioning->configs, CLUSTER_SETTING},
         {cache->cohorts, CLUSTER_SETTING},
         {cache->cluster_queues, CLUSTER_SETTING},
         {control->policies.stores[POLICY_QUEUE_POLICY], CLUSTER_SETTING},
@@ -235,6 +239,32 @@ lacks_nodes(const struct dry_run *run, const cJSON *flavor)
            run->control->runtime.config->topology_aware && !run->control->pod_index.other_pods;
 }
 
+/* Gives each provisioning check the condition Active that the controller would write.  Until a
+ * first such check exists, Usher does not know what configs there are, or whether requests are
+ * served. */
+static void
+activate_checks(const struct dry_run *run)
+{
+    struct records *records = &run->control->records;
+    struct store *checks = records->cache->checks;
+    VEC(const struct meta *) changed = {0};
+    TABLE_FOR_EACH (const struct admission_check, check, &checks->objects) {
+        bool active = run->knows_provisioning
+                          ? provisioning_check_is_active(records->provisioning, check)
+                          : check->config != NULL;
+        if (check->provisions && check->active != active) {
+            struct admission_check *copy = memcpy(rc_new(sizeof *copy), check, sizeof *copy);
+            copy->active = active;
+            VEC_PUSH(&changed, &copy->meta);
+        }
+    }
+    VEC_FOR_EACH (check, &changed) {
+        table_put(&checks->objects, NULL, (*check)->name, *check);
+        sync_quota_object(records, checks, *check, *check);
+    }
+    VEC_DESTROY(&changed);
+}
+
 static void
 apply_setting(struct dry_run *run, struct store *store, cJSON *object)
 {
@@ -251,6 +281,15 @@ apply_setting(struct dry_run *run, struct store *store, cJSON *object)
                         json_string(object, "metadata.name"));
     }
     put_object(store, object);
+    if (store == cache->checks || store == run->control->records.provisioning->configs) {
+        activate_checks(run);
+    }
+    if (store == cache->checks && !run->knows_provisioning &&
+        ((const struct admission_check *) store_find(store, object))->provisions) {
+        json_add_string(given_object_add(json_edit(run->view->json, "warnings"), object), "message",
+                        "this is the first provisioning check, so the answer takes its config and "
+                        "the CRD of ProvisioningRequest to exist");
+    }
 }
 
 static void

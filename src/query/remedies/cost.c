@@ -1,5 +1,6 @@
 #include "cost.h"
 
+#include "control/provisioning/describe.h"
 #include "usher/sched/inventory.h"
 
 #define MAX_NAMES 3
@@ -180,6 +181,10 @@ cost_describe(const struct remedy *remedy, const record_vec *stopped, const reco
         json_add_int(json, "overtakes", (int64_t) overtaken.n);
     }
     json_add_string(json, "cost", text.data);
+    const struct admission *admission = remedy->record->assumed->admission;
+    if (admission && provisioning_is_awaited(remedy->record, admission, true)) {
+        json_add_bool(json, "awaitsNodes", true);
+    }
     return json;
 }
 

@@ -102,11 +102,13 @@ check_is_active(const struct workload_record *record, atom_t name)
     return check && check->active;
 }
 
+/* Without a provisioning check the job would be admitted, but would still lack its nodes. */
 static bool
 check_is_not_blocking(const struct workload_record *record, atom_t name)
 {
+    const struct admission_check *check = store_get(record->records->cache->checks, NULL, name);
     const struct check_state *state = VEC_FIND(&record->workload->extras->checks, name, name);
-    return !state || state->verdict == CHECK_READY;
+    return !state || state->verdict == CHECK_READY || (check && check->provisions);
 }
 
 static void

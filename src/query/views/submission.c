@@ -70,6 +70,7 @@ describe(const struct dry_run *run, const struct submitted *submitted)
     workload_detail_add(&item, record);
     cJSON *row = json_edit(json, "workload");
     if (dry_run_has_quota(record)) {
+        json_remove(row, "estimate"); /* No provider has been asked. */
         if (submitted->waited) {
             struct estimate estimate = estimates_get(item.control->estimates, record);
             row_add_estimate(&item, row, "estimate", &estimate);

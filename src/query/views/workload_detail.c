@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "evictions.h"
+#include "query/common/provisioning_fields.h"
 #include "query/common/unknown_names.h"
 #include "query/remedies/remedies.h"
 #include "renderers.h"
@@ -141,6 +142,9 @@ add_assignment(cJSON *set, const struct assignment *assignment)
 {
     const struct placement *placement = assignment->placement;
     row_add_flavors(set, assignment, 1);
+    if (assignment_awaits_nodes(assignment)) {
+        json_add_bool(set, "awaitsNodes", true);
+    }
     cJSON *domains = json_add_array(set, "domains");
     for (size_t i = 0; placement && i < MIN(placement->n_domains, MAX_DOMAINS); i++) {
         cJSON *domain = json_add_object(domains, NULL);
@@ -180,8 +184,9 @@ add_pod_sets(struct view *view, const struct workload_record *record)
 }
 
 static void
-add_status(struct view *view, const struct workload *workload)
+add_status(struct view *view, const struct workload_record *record)
 {
+    const struct workload *workload = record->workload;
     cJSON *conditions = json_add_array(view->json, "conditions");
     cJSON *checks = json_add_array(view->json, "checks");
     if (!workload) {
@@ -189,6 +194,7 @@ add_status(struct view *view, const struct workload *workload)
     }
     VEC_FOR_EACH (condition, &workload->conditions) {
         if (str_equal(condition->type, WORKLOAD_LAST_EVICTION) ||
+            str_equal(condition->type, WORKLOAD_FAILED_FLAVORS) ||
             str_equal(condition->type, WORKLOAD_RUNS)) {
             continue; /* They are data for other answers, and may name a job that is out of scope.
                        */
@@ -209,6 +215,11 @@ add_status(struct view *view, const struct workload *workload)
         json_add_string(json, "name", check->name);
         json_add_string(json, "state", check_verdict_name(check->verdict));
         json_add_string(json, "message", check->message);
+        provisioning_add_to_check(json, record, check);
+    }
+    const atom_span *failed = &workload->extras->failed_flavors;
+    if (failed->n) {
+        view_add_strings(view->json, "failedFlavors", failed->items, failed->n);
     }
 }
 
@@ -350,7 +361,7 @@ workload_detail_add(struct view *view, const struct workload_record *record)
     row_add_reason(view, row_add(view, view->json, "workload", &row), record);
     evictions_add_last(view, record);
     add_pod_sets(view, record);
-    add_status(view, record->workload);
+    add_status(view, record);
     add_needs(view, record);
     add_holders(view, record);
 }

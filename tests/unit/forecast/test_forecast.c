@@ -15,6 +15,7 @@ struct scene {
     struct estimate estimates[MAX_JOBS]; /* Jobs are named like "job-3", by their index here. */
     int n_jobs;
     usec_t budget;
+    forecast_awaits_nodes_fn *awaits_nodes;
 };
 
 static struct scene
@@ -99,7 +100,7 @@ forecast(struct scene *scene)
     memset(scene->estimates, 0, sizeof scene->estimates);
     forecast_run(scene->harness->sched,
                  &(struct forecast_request){scene->harness->now, 0, scene->runtimes, keep_estimate,
-                                            scene, scene->budget});
+                                            scene, scene->budget, scene->awaits_nodes});
 }
 
 /* Plays on by hand until nothing runs, and returns how many starts it compared. */
@@ -412,7 +413,8 @@ TEST(pods_in_trouble_leave_no_start_known_where_they_block_admission)
     scene_destroy(&scene);
 }
 
-TEST(admission_checks_rule_out_a_start_now)
+static struct scene
+scene_with_check(void)
 {
     struct scene scene = scene_create(false);
     harness_apply(
@@ -420,6 +422,12 @@ TEST(admission_checks_rule_out_a_start_now)
         sample("{kind: AdmissionCheck, metadata: {name: c}, spec: {controllerName: a.io/b}, "
                "status: {conditions: [{type: Active, status: 'True'}]}}"));
     add_queue(&scene, "q", 4, false, "admissionChecksStrategy: {admissionChecks: [{name: c}]}");
+    return scene;
+}
+
+TEST(admission_checks_rule_out_a_start_now)
+{
+    struct scene scene = scene_with_check();
     struct test_job *first = submit(&scene, "q", 4, 0, 0);
     submit(&scene, "q", 4, HOUR, 0);
     submit(&scene, "q", 4, HOUR, 0);
@@ -430,6 +438,45 @@ TEST(admission_checks_rule_out_a_start_now)
     assert_int_equal(scene.estimates[2].start, scene.harness->now + HOUR);
     assert_true(scene.estimates[2].latest > scene.estimates[2].start);
     sample_expect_part(scene.estimates[2].message, "admission checks add an unknown time");
+    scene_destroy(&scene);
+}
+
+static bool
+second_job_awaits_nodes(void *job, const struct admission *admission UNUSED, bool is_new)
+{
+    return is_new && index_of(&((const struct test_job *) job)->workload) == 1;
+}
+
+TEST(a_job_that_needs_a_providers_nodes_has_a_time_for_its_quota_and_none_for_its_start)
+{
+    struct scene scene = scene_with_check();
+    scene.awaits_nodes = second_job_awaits_nodes;
+    for (int i = 0; i < 3; i++) {
+        submit(&scene, "q", 4, HOUR, 0);
+    }
+    forecast(&scene);
+    assert_int_equal(scene.estimates[1].state, ESTIMATE_UNKNOWN);
+    assert_int_equal(scene.estimates[1].start, 0);
+    assert_int_equal(scene.estimates[1].quota_at, scene.harness->now + HOUR);
+    sample_expect_part(scene.estimates[1].message, "it waits for a provider's nodes");
+    assert_int_equal(scene.estimates[2].state, ESTIMATE_UNKNOWN);
+    assert_int_equal(scene.estimates[2].quota_at, 0);
+    sample_expect_part(scene.estimates[2].message, "must first get nodes from a provider");
+    scene_destroy(&scene);
+}
+
+TEST(a_start_rests_on_no_job_that_needs_nodes_but_its_range_allows_for_them)
+{
+    struct scene scene = scene_with_check();
+    scene.awaits_nodes = second_job_awaits_nodes;
+    submit(&scene, "q", 4, HOUR, 0);
+    submit(&scene, "q", 2, MINUTE, 0);
+    submit(&scene, "q", 2, 80 * HOUR, 0);
+    submit(&scene, "q", 2, HOUR, 0);
+    forecast(&scene);
+    assert_int_equal(scene.estimates[3].state, ESTIMATE_KNOWN);
+    assert_int_equal(scene.estimates[3].start, scene.harness->now + 81 * HOUR);
+    assert_true(scene.estimates[3].earliest <= scene.harness->now + HOUR + MINUTE);
     scene_destroy(&scene);
 }
 

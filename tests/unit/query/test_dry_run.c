@@ -354,6 +354,27 @@ TEST(replicas_are_bounded_in_number_and_in_size)
     close_cluster();
 }
 
+TEST(the_first_provisioning_check_is_taken_to_be_active_with_a_warning)
+{
+    open_busy_queues(false);
+    cJSON *queue = random_cluster_queue(0, false, false);
+    json_set(json_edit(queue, "spec"), "admissionChecksStrategy",
+             json_copy(sample("{admissionChecks: [{name: c}]}")));
+    const cJSON *check =
+        sample("{apiVersion: " KUEUE_API_VERSION ", kind: AdmissionCheck, metadata: {name: c},"
+               " spec: {controllerName: " CONTROLLER_PROVISIONING ", parameters:"
+               " {apiGroup: " KUEUE_GROUP ", kind: ProvisioningRequestConfig, name: p}}}");
+    cJSON *parameters = sample("{}");
+    json_adopt_string(parameters, VIEWS_BODY,
+                      xasprintf("{\"items\": [%s, %s]}", sample_keep_text(json_to_string(check)),
+                                sample_keep_text(json_to_string(queue))));
+    const cJSON *answer = ask("diff", parameters, NULL);
+    sample_expect_part(json_string(json_first(json_get(answer, "warnings")), "message"),
+                       "the first provisioning check");
+    assert_null(json_find(json_get(answer, "queueProblems"), "reason", "AdmissionCheckInactive"));
+    close_cluster();
+}
+
 int
 main(void)
 {
@@ -363,6 +384,7 @@ main(void)
         SAMPLE_TEST(an_edit_has_the_effects_that_the_answer_says),
         SAMPLE_TEST(a_bad_or_foreign_object_is_refused_by_name),
         SAMPLE_TEST(replicas_are_bounded_in_number_and_in_size),
+        SAMPLE_TEST(the_first_provisioning_check_is_taken_to_be_active_with_a_warning),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,6 +8,7 @@ import { gonePage } from "./page-life.js";
 import * as ui from "./parts.js";
 import { heldBy } from "./policies.js";
 import { byWhom, lostWork } from "./preemptions.js";
+import { provisioningSection } from "./provisioning.js";
 import { href } from "./route.js";
 import { hasNotStarted, stateBadge } from "./states.js";
 import { userLink } from "./users.js";
@@ -53,8 +54,9 @@ function whatHappened(eviction) {
 }
 
 /** The basis of the estimate, or why there is none, unless that is why the workload waits. */
-function estimateRemark({ state, message, estimate }) {
-  if (state !== "Pending" || !estimate?.message || estimate.message === message) return null;
+function estimateRemark({ state, message, estimate, awaitsNodes }) {
+  const waits = state === "Pending" || awaitsNodes;
+  if (!waits || !estimate?.message || estimate.message === message) return null;
   const opening = { Known: "The estimate is based on", Never: "It can never start:" };
   return h("small", `${opening[estimate.state] ?? "There is no estimate."} ${estimate.message}`);
 }
@@ -71,7 +73,7 @@ function priorityRemark(change) {
 }
 
 function standing(workload) {
-  const { state, position, startedAt } = workload;
+  const { state, position, startedAt, awaitsNodes } = workload;
   const isInLine = state === "Pending" && position != null;
   return ui.figures([
     isInLine && [
@@ -79,7 +81,7 @@ function standing(workload) {
       number(position + 1),
       ["in ", ui.queueLink(workload.clusterQueue)],
     ],
-    state === "Pending" && ["Starts", estimatedStart(workload)],
+    (state === "Pending" || awaitsNodes) && ["Starts", estimatedStart(workload)],
     !startedAt && state !== "Finished" && ["Queued", ui.ago(workload.queuedAt)],
     startedAt && [hasNotStarted(workload) ? "Has held quota" : "Has run", ui.since(startedAt)],
     startedAt && ["Ends", expectedEnd(workload)],
@@ -125,7 +127,7 @@ function holdersTable(holders, moreHolders) {
 }
 
 function remedyList({ remedies = [], complete }) {
-  const remedy = ({ summary, by, verified, preempts, overtakes, cost, changes }) =>
+  const remedy = ({ summary, by, verified, preempts, overtakes, awaitsNodes, cost, changes }) =>
     h(
       "li",
       { key: summary },
@@ -136,6 +138,7 @@ function remedyList({ remedies = [], complete }) {
         verified ? ui.badge("Verified", "good") : ui.badge("Not verified", "warn"),
         preempts > 0 && ui.badge(`Preempts ${count(preempts, "job")}`, "bad"),
         overtakes > 0 && ui.badge(`Overtakes ${count(overtakes, "job")}`, "warn"),
+        awaitsNodes && ui.badge("Then waits for a provider's nodes", "warn"),
       ),
       cost && h("p.cost", h("b", "Who pays: "), cost),
       changes.map(({ command }) => command && h("pre", command)),
@@ -153,9 +156,10 @@ function podSetTable(podSets) {
     mode ? [mode, level && ` ${level}`] : ui.muted("–"),
     slices.map((slice) => h("small", `Slices of ${slice.size} per ${slice.level}`)),
   ];
-  const placement = ({ flavors = {}, domains = [], moreDomains }) => [
+  const placement = ({ flavors = {}, domains = [], moreDomains, awaitsNodes }) => [
     [...new Set(Object.values(flavors))].join(", ") || ui.muted("–"),
     h("small", domains.map((each) => `${each.values.join("/")} ×\u00a0${each.count}`).join(", ")),
+    awaitsNodes && h("small", "Its nodes are chosen once they exist"),
     moreDomains > 0 && h("small", andMore(moreDomains)),
   ];
   const columns = [
@@ -234,7 +238,8 @@ function livePage(target, answer) {
     lastEviction && whatHappened(lastEviction),
     standing(workload),
     CAUSE_TITLES[state] && why.some(Boolean) && ui.section(CAUSE_TITLES[state], why),
-    waits && ui.section("What would start it now", remedies()),
+    provisioningSection(answer),
+    waits && !workload.awaitsNodes && ui.section("What would start it now", remedies()),
     holders.length > 0 && ui.section("Who holds what it needs", holdersTable(holders, moreHolders)),
     checks.length > 0 &&
       ui.section(

@@ -16,7 +16,8 @@ const STATES = {
 };
 const HOLDS_QUOTA_BUT_DOES_NOT_RUN = ["Reserved", "Starting", "Evicting", "Ending"];
 
-export const stateBadge = ({ state }) => badge(state, STATES[state]?.[1]);
+export const stateBadge = ({ state, awaitsNodes }) =>
+  badge(awaitsNodes ? "Provisioning" : state, STATES[state]?.[1]);
 export const hasNotStarted = ({ state }) => state === "Reserved" || state === "Starting";
 export const isStopping = ({ state }) => state === "Evicting" || state === "Ending";
 

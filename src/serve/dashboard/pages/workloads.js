@@ -41,9 +41,11 @@ export function estimatedStart({ state, estimate }) {
   if (state === "Inactive") return muted("Once resumed");
   if (estimate?.state === "Known") return until(estimate.start, estimate);
   const title = estimate?.message;
-  return estimate?.state === "Never"
-    ? h("span.badge.bad", { title }, "Never")
-    : h("span.muted", { title }, "Unknown");
+  if (estimate?.state === "Never") return h("span.badge.bad", { title }, "Never");
+  return [
+    h("span.muted", { title }, "Unknown"),
+    estimate?.quotaAt && h("small", "gets quota ", until(estimate.quotaAt)),
+  ];
 }
 
 export function expectedEnd(workload) {

@@ -133,8 +133,8 @@ forecast_minutes(const char *name)
 {
     struct wanted_estimate wanted = {harness_job(the_harness, name)->entry, 0};
     struct runtimes *runtimes = runtimes_create();
-    forecast_run(the_harness->sched,
-                 &(struct forecast_request){the_harness->now, 0, runtimes, keep_start, &wanted, 0});
+    forecast_run(the_harness->sched, &(struct forecast_request){the_harness->now, 0, runtimes,
+                                                                keep_start, .aux = &wanted});
     runtimes_destroy(runtimes);
     return wanted.start ? (int) ((wanted.start - the_harness->now + USEC_SECOND) / USEC_MINUTE)
                         : -1;
