@@ -1,5 +1,6 @@
 #include "site_room.h"
 
+#include "claim_search.h"
 #include "device_margin.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): a declared name cannot be bracketed. */
@@ -23,12 +24,6 @@ struct site_count {
     int64_t limit;        /* No answer need be larger. */
 };
 
-static bool
-are_tied(const struct site_need *a, const struct site_need *b)
-{
-    return a->pods == b->pods && device_needs_are_tied(a->need, b->need);
-}
-
 /* kube-scheduler backtracks among one pod's needs, so it is enough that they can be served in some
  * order.  This order has constrained needs first, and then those with the fewest devices. */
 static bool
@@ -42,7 +37,7 @@ is_served_before(const struct site_count *count, const struct site_need *a,
         return a->need->constraint;
     }
     size_t x = count->sizes[a - count->state.needs], y = count->sizes[b - count->state.needs];
-    if (a->need->constraint && !are_tied(a, b)) {
+    if (a->need->constraint && !site_needs_are_tied(a, b)) {
         return a->need->tie < b->need->tie;
     }
     return x != y ? x < y : a < b;
@@ -144,7 +139,7 @@ count_group_claims(struct site_count *count, const struct site_need *served, con
         int64_t spare = spare_of(count, way_of(served, i), group), each = 0;
         FOR_EACH_NEED(need, state)
         {
-            if (are_tied(need, served)) {
+            if (site_needs_are_tied(need, served)) {
                 int64_t cost = device_margin_need_cost(&count->margin, need, group).each;
                 each += cost;
                 spare -= is_served_before(count, need, served) ? cost : 0;
@@ -167,10 +162,13 @@ add_group(struct site_count *count, const struct site_need *served, const bool *
     int64_t n_claims = AMOUNT_MAX;
     FOR_EACH_NEED(need, state)
     {
-        if (are_tied(need, served)) {
+        if (site_needs_are_tied(need, served)) {
             int64_t most = count_group_claims(count, need, group, costs);
             n_claims = MIN(n_claims, most);
         }
+    }
+    if (!n_claims && state->uses.n && claim_search_finds(state, served, group)) {
+        n_claims = 1;
     }
     groups->total += n_claims;
     for (size_t i = 0; n_claims && i < state->n_devices; i++) {
@@ -192,7 +190,7 @@ room_in_any_group(struct site_count *count, const struct site_need *served,
     {
         struct rival *rival = &count->rivals[need - state->needs];
         *rival = rival_of(count, need, served);
-        if (are_tied(need, served)) {
+        if (site_needs_are_tied(need, served)) {
             rival->n_pods = need->n_pods - 1;
             if (confined) {
                 rival->cost = (struct need_cost){need == served, groups->total};
@@ -208,7 +206,7 @@ room_in_group(struct site_count *count, const struct site_need *served, const bo
     int64_t least = count->limit;
     FOR_EACH_NEED(need, &count->state)
     {
-        if (least && are_tied(need, served)) {
+        if (least && site_needs_are_tied(need, served)) {
             int64_t room = room_for_need(count, need, group);
             least = MIN(least, room);
         }
@@ -266,7 +264,7 @@ static bool
 is_first_of_tie(const struct site_state *state, const struct site_need *need)
 {
     for (const struct site_need *other = state->needs; other < need; other++) {
-        if (are_tied(other, need)) {
+        if (site_needs_are_tied(other, need)) {
             return false;
         }
     }
@@ -279,7 +277,7 @@ find_threat(struct site_count *count, const struct site_need *served)
 {
     FOR_EACH_NEED(victim, &count->state)
     {
-        if (victim == served || are_tied(victim, served)) {
+        if (victim == served || site_needs_are_tied(victim, served)) {
             device_margin_measure(&count->margin, victim->any.can, NULL, MARGIN_DEVICES);
             FOR_EACH_NEED(need, &count->state)
             {
@@ -349,6 +347,11 @@ site_room_limit(const struct device_site *site, const struct pending_pods *new,
         count.sizes[i] = count_flags(state->needs[i].any.can, state->n_devices);
     }
 
+    /* This only shortens the search: the new pods' own needs lower the room further. */
+    if (new->relying) {
+        count.limit = MIN(count.limit, (int64_t) state->n_devices + 1);
+        room->pods = count.limit;
+    }
     if (state->entangled) {
         lower(&count, room, (struct device_room){0, state->entangled->need, DEVICES_ENTANGLED});
     }

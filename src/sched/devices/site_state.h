@@ -49,6 +49,12 @@ struct site_need {
     struct site_option any;
 };
 
+static inline bool
+site_needs_are_tied(const struct site_need *a, const struct site_need *b)
+{
+    return a->pods == b->pods && device_needs_are_tied(a->need, b->need);
+}
+
 struct site_state {
     struct site_device *devices;
     size_t n_devices;

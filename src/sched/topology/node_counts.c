@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "free_cache.h"
+#include "node_devices.h"
 
 #define MAX_CACHED 64
 
@@ -19,17 +20,33 @@ count_slot(struct node_counts *per_node, const struct domain_tree *tree, size_t 
 }
 
 static void
+limit_by_amount(struct node_counts *per_node, struct domain_tree *tree, const struct amount *amount)
+{
+    int32_t *pods = per_node->pods;
+    size_t n = tree->slots.n;
+    const struct pod_devices *devices = per_node->shape.devices;
+    const int64_t *spare = free_cache_get(tree, amount->resource, per_node->assume_empty);
+    if (!devices) {
+        for (size_t slot = 0; slot < n; slot++) {
+            int64_t most = spare[slot] / amount->value;
+            pods[slot] = (int32_t) MIN(most, pods[slot]);
+        }
+        return;
+    }
+    for (size_t slot = 0; slot < n; slot++) {
+        int64_t most = spare[slot] / amount->value;
+        if (most < pods[slot] &&
+            !node_devices_replace(tree->slots.items[slot], devices, amount->resource)) {
+            pods[slot] = (int32_t) most;
+        }
+    }
+}
+
+static void
 count_all(struct node_counts *per_node, struct domain_tree *tree)
 {
     int32_t *pods = per_node->pods;
     size_t n = tree->slots.n;
-    if (per_node->shape.devices) {
-        for (size_t slot = 0; slot < n; slot++) {
-            count_slot(per_node, tree, slot);
-        }
-        return;
-    }
-
     const int64_t *spare = free_cache_get(tree, RESOURCE_PODS, per_node->assume_empty);
     for (size_t slot = 0; slot < n; slot++) {
         int32_t most = (int32_t) MIN(spare[slot], INT32_MAX);
@@ -37,10 +54,14 @@ count_all(struct node_counts *per_node, struct domain_tree *tree)
     }
 
     VEC_FOR_EACH (amount, &per_node->shape.node) {
-        spare = free_cache_get(tree, amount->resource, per_node->assume_empty);
-        for (size_t slot = 0; amount->value > 0 && slot < n; slot++) {
-            int64_t most = spare[slot] / amount->value;
-            pods[slot] = (int32_t) MIN(most, pods[slot]);
+        if (amount->value > 0) {
+            limit_by_amount(per_node, tree, amount);
+        }
+    }
+    if (per_node->shape.devices) {
+        spare = free_cache_get_devices(tree, per_node->shape.devices, per_node->assume_empty);
+        for (size_t slot = 0; slot < n; slot++) {
+            pods[slot] = (int32_t) MIN(spare[slot], pods[slot]);
         }
     }
 }
@@ -102,8 +123,7 @@ node_counts_destroy(struct node_counts *per_node)
 static void
 catch_up(struct node_counts *per_node, struct domain_tree *tree)
 {
-    size_t ratio = per_node->shape.devices ? 1 : NODES_PER_CHANGE;
-    if (!domain_tree_changed_little(tree, per_node->version, ratio)) {
+    if (!domain_tree_changed_little(tree, per_node->version, NODES_PER_CHANGE)) {
         count_all(per_node, tree);
     } else {
         for (size_t i = per_node->version - tree->n_dropped; i < tree->changes.n; i++) {

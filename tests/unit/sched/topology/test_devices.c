@@ -6,11 +6,16 @@
 
 #define LEVELS "block rack " HOST
 
-/* One GPU's partitions, with the slots of an A100: 7 of kind s, 3 of m, 2 of l and the whole w. */
+/* One GPU's partitions, with the slots of an A100: 7 of kind s, 3 of m, 2 of l and the whole w.
+ * Their attribute "numa" names the GPU. */
+#define PART(kind, set, rest) " " kind set "/" set rest
 #define MIG(set)                                                                                   \
-    " s/" set ".5.1 s/" set ".5.2 s/" set ".5.4 s/" set ".5.8 s/" set ".5.10 s/" set ".5.20"       \
-    " s/" set ".5.40 m/" set ".10.3 m/" set ".10.c m/" set ".10.30 l/" set ".20.f"                 \
-    " l/" set ".20.f0 w/" set ".40.ff"
+    PART("s", set, ".5.1")                                                                         \
+    PART("s", set, ".5.2")                                                                         \
+    PART("s", set, ".5.4") PART("s", set, ".5.8") PART("s", set, ".5.10") PART("s", set, ".5.20")  \
+        PART("s", set, ".5.40") PART("m", set, ".10.3") PART("m", set, ".10.c")                    \
+            PART("m", set, ".10.30") PART("l", set, ".20.f") PART("l", set, ".20.f0")              \
+                PART("w", set, ".40.ff")
 #define BY_MEMORY(set) " s/" set ".5*8 l/" set ".20*2 w/" set ".40"
 
 static struct testbed *
@@ -90,6 +95,9 @@ TEST(a_node_takes_as_many_pods_as_its_devices_are_sure_to_serve)
         {MIG("0") MIG("1"), "w:1", 0, "s:1", 2},
         {MIG("0") MIG("1"), "s:1", 1, "w:1", 1},
         {MIG("0"), "smlw:1", 1},
+        {MIG("0") MIG("1"), "=s:2 =m:1 =l:1", 2},
+        {MIG("0") MIG("1"), "=s:2 =m:1 =l:1", 1, "s:1", 1},
+        {MIG("0") MIG("1"), "=s:3 =m:1 =l:1", 0},
         {BY_MEMORY("0") BY_MEMORY("1"), "s:1", 16},
         {BY_MEMORY("0") BY_MEMORY("1"), "l:1", 4},
         {BY_MEMORY("0"), "s:1", 4, "l:1", 1},
