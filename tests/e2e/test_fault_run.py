@@ -9,7 +9,9 @@ from tests.faults.jobs import KINDS
 from tests.faults.options import Options
 from tests.faults.run import Run
 
-SHORT = Options(n_faults=10, pace=0.3, crowd=len(KINDS), seconds=(0.5, 1.5), max_records=8)
+SHORT = Options(
+    n_faults=10, pace=0.3, crowd=len(KINDS), cloud_crowd=2, seconds=(0.5, 1.5), max_records=8
+)
 
 
 @pytest.fixture
@@ -27,6 +29,8 @@ def test_the_laws_hold_through_every_kind_of_fault_and_nothing_is_left(fault_run
     assert counts["late admissions"] < counts["admissions"] / 4, "too much was excused"
     proofs = ("pods bound", "evictions: Preempted", "placements", "turns in single file")
     for proof in (*proofs, "records: Succeeded", "records: Deleted", "segments trimmed"):
+        assert counts[proof], f"there were no {proof}"
+    for proof in ("devices allocated", "provisioning requests", "delayed placements"):
         assert counts[proof], f"there were no {proof}"
     assert counts["admissions after a dependency"] and counts["admissions after top"]
     assert fault_run.users.admin.deeds["raise the Budget"]

@@ -51,6 +51,7 @@ def parse() -> tuple[Path, Options]:
     parser.add_argument("--faults", type=int, dest="n_faults")
     parser.add_argument("--pace", type=float, help="seconds from one fault to the next")
     parser.add_argument("--crowd", type=int, help="jobs at a time in the busy cohort tree")
+    parser.add_argument("--cloud-crowd", type=int, help="jobs at a time that need provisioning")
     parser.add_argument("--fair-sharing", choices=("second-half", "always", "never"))
     parser.add_argument("--max-records", type=int, help="of job history, in the API server")
     parser.add_argument("--no-database", action="store_false", dest="database")

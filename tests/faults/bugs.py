@@ -38,7 +38,7 @@ class Bug(NamedTuple):
 def doing(*actions: str, **changes: Any) -> Options:
     """A run in which users do only these things, and do one of them to every Job."""
     plain = Options(n_faults=N_FAULTS, kinds=("job",), actions=actions, disturbed=1, policies=False)
-    return replace(plain, **{"terminations": ("slow",)} | changes)
+    return replace(plain, **{"terminations": ("slow",), "cloud_crowd": 0} | changes)
 
 
 HISTORY = doing("hold", faults=("409",), n_faults=10, crowd=10, max_records=4, database=False)
@@ -175,6 +175,13 @@ BUGS = [
         '    assume_eviction(record, &(struct eviction){EVICTION_REVOKED, NULL, "planted"});\n'
         "}",
         OBSERVER, "law 7, .* was evicted"),
+    Bug("device-count-ignored", "model/devices/device_claims.c",
+        'json_int(json, "count", 0)', "1",
+        OBSERVER, "law 1, .* got a node .* example.com/devices",
+        doing("hold", disturbed=0, with_gpus=1, with_claims=1)),
+    Bug("requests-never-deleted", "control/provisioning/object_plan.c",
+        "plan_deletion(owned, workload, attempts, false)", "NULL",
+        OBSERVER, "provisioning, .* as well as", doing("hold", crowd=1, cloud_crowd=6)),
     Bug("evicted-runs-forgotten", "control/reconcile/evict.c",
         "workload_runs_close(edit, reason);", "",
         OBSERVER, "job history: .* runs, and was admitted", HISTORY),

@@ -1,4 +1,4 @@
-"""The cluster under the run: Kubernetes, the operators and the nodes."""
+"""The cluster under the run: Kubernetes, the operators, the nodes and the autoscaler."""
 
 import contextlib
 import os
@@ -7,8 +7,10 @@ from pathlib import Path
 
 from tests.cluster import operators
 from tests.cluster.api import Api, is_true, object_path
+from tests.cluster.autoscaler import Autoscaler
 from tests.cluster.crds import schemaless_crd
-from tests.cluster.kinds import LeaderWorkerSet, Namespace, ServiceAccount
+from tests.cluster.devices import device
+from tests.cluster.kinds import LeaderWorkerSet, Namespace, ProvisioningRequest, ServiceAccount
 from tests.cluster.nodes import Nodes
 from tests.cluster.postgres import postgres
 from tests.cluster.process import Process
@@ -16,7 +18,7 @@ from tests.cluster.restartable import RestartablePlane
 from tests.cluster.usher import NAMESPACE, ROOT, Usher, merged
 from tests.cluster.wait import wait_for
 
-from . import queue_setup
+from . import cloud_setup, queue_setup
 from .slow_creation import SlowCreation
 
 # Pods leave a failed node after this long, and not after five minutes.
@@ -31,9 +33,8 @@ class Environment:
         self.plane.start()
         self.api = self.plane.api
         # The published CRDs would cost the API server seconds at each restart.
-        crds = [
-            self.api.create(schemaless_crd(each)) for each in (*operators.KINDS, LeaderWorkerSet)
-        ]
+        kinds = *operators.KINDS, LeaderWorkerSet, ProvisioningRequest
+        crds = [self.api.create(schemaless_crd(each)) for each in kinds]
         self.install = Usher(self.plane, binary)
         self.install.install()
         wait_for(lambda: all(is_true(self.api.get(each), "Established") for each in crds), "CRDs")
@@ -53,6 +54,15 @@ class Environment:
                 else {}
             )
             self.nodes.add(name, gpus, labels)
+            if gpus:
+                own = [device(f"device{i}") for i in range(queue_setup.GPUS_PER_NODE)]
+                self.nodes.publish(name, own)
+        for each in queue_setup.device_objects():
+            self.api.create(each)
+        groups, times = cloud_setup.node_groups(), cloud_setup.TIMES
+        autoscaler = Autoscaler(self.api, self.nodes, groups, times, queue_setup.NAMESPACE)
+        stack.callback(autoscaler.stop)
+        autoscaler.start()
 
     def ushers_token(self) -> str:
         account = ServiceAccount("kueue-controller-manager", NAMESPACE)

@@ -53,10 +53,19 @@ VERDICTS: dict[str, Verdict] = {
     "500": 500,
 }
 ADMITS, STARTS = b'"clusterQueue"', b'/suspend","value":false'
-RECORDS = b'"text.gz"'
+RECORDS, REQUESTS = b'"text.gz"', b'"podTemplateRef"'
+PROVISIONING_PATH = re.compile("/(provisioningrequests|podtemplates)")
 JOB_PATH = re.compile(r"/(\w*jobs|jobsets|rayclusters|appwrappers)/")
 # Words in the paths of the watches to cut or stall.  The last is in all.
-WATCHES = ("/workloads?", "/v1/jobs?", "/pods?", f"/{NAMESPACE}/configmaps?", "")
+WATCHES = (
+    "/workloads?",
+    "/v1/jobs?",
+    "/pods?",
+    "/provisioningrequests?",
+    "/resource.k8s.io/",
+    f"/{NAMESPACE}/configmaps?",
+    "",
+)
 # With more, the node controller would suspect its own network, and evict no pods.
 MOST_FAILED_NODES = 3
 
@@ -94,8 +103,9 @@ class FaultInjector:
         observer: Observer,
         seen_changes: SeenChanges,
         history: History,
+        with_provisioning: bool,
     ) -> None:
-        self._history = history
+        self._history, self._with_provisioning = history, with_provisioning
         self._environment, self._replicas, self._service = environment, replicas, service
         self._journal, self._observer, self._seen_changes = journal, observer, seen_changes
         self._failed_nodes: set[str] = set()
@@ -134,7 +144,9 @@ class FaultInjector:
 
     def _add_request_fault(self, fault: str, rng: random.Random) -> RequestFault:
         if fault in ON_LEADER:
-            mark = rng.choice([ADMITS, ADMITS, STARTS, RECORDS])
+            mark = rng.choice(
+                [ADMITS, ADMITS, STARTS, RECORDS] + [REQUESTS] * self._with_provisioning
+            )
             return RequestFault(fault, lambda request: mark in request.body, rng.uniform(0.5, 3))
         aims: list[Callable[[Request], bool]] = [
             lambda request: ADMITS in request.body,
@@ -145,6 +157,8 @@ class FaultInjector:
             lambda request: request.is_write and "/configmaps" in request.path,
             lambda request: request.method != "GET" or fault in ("429", "500"),
         ]
+        if self._with_provisioning:
+            aims.append(lambda each: each.is_write and bool(PROVISIONING_PATH.search(each.path)))
         return RequestFault(fault, rng.choice(aims))
 
     def _judge(self, replica: Replica, request: Request) -> Verdict:

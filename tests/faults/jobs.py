@@ -1,17 +1,20 @@
 """Jobs of every built-in kind.  They have at most three pods, and those run for seconds."""
 
+import itertools
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from tests.cluster import kinds
 from tests.cluster.api import Kind, Object
+from tests.cluster.devices import pod_claims
 from tests.cluster.nodes import TERMINATION
 from tests.cluster.operators.app_wrapper import ADMISSION_GRACE
 
+from .cloud_setup import PLAIN, RACKED
 from .options import Options
 from .policy_setup import AFTER, SWEEP, SWEEP_LIMIT, SWEEPS, USER, USERS
-from .queue_setup import CALM, GPU, METERED, NAMESPACE, PRIORITIES, RACK, TEAMS
+from .queue_setup import CALM, CLAIM_TEMPLATES, GPU, METERED, NAMESPACE, PRIORITIES, RACK, TEAMS
 from .records import GATED, QUEUE, K, kind_of
 from .slow_creation import SLOW
 
@@ -34,6 +37,7 @@ class Submission:
     size: int = 1  # Its pods, or as near to that as its kind allows.
     resource: str = "cpu"
     amount: int = 1  # For each pod.
+    claim_template: str | None = None  # Each pod claims by it, in place of that resource.
     seconds: float = 0  # For which its work runs.
     fails: bool = False
     termination: float = 0
@@ -59,7 +63,7 @@ class Submission:
 
     def template(self, seconds: float | None = None) -> Object:
         """Of a pod that works for `seconds`, or else of one that runs until it is deleted."""
-        amounts = {self.resource: self.amount}
+        amounts = {} if self.claim_template else {self.resource: self.amount}
         script = "sleep infinity" if seconds is None else f"sleep {seconds}; exit {self.fails:d}"
         container = {
             "name": "main",
@@ -76,6 +80,8 @@ class Submission:
             "terminationGracePeriodSeconds": GRACE_SECONDS,
             "containers": [container],
         }
+        if self.claim_template:
+            spec |= pod_claims(self.claim_template)
         return {"metadata": {"labels": labels, "annotations": annotations}, "spec": spec}
 
 
@@ -237,6 +243,13 @@ def _busy_submission(kind: str, options: Options, rng: random.Random) -> Submiss
     )
 
 
+def _with_claims(submission: Submission, options: Options) -> Submission:
+    rng = random.Random(f"claims {submission.name}")
+    if submission.resource != GPU or rng.random() >= options.with_claims:
+        return submission
+    return replace(submission, claim_template=rng.choice(list(CLAIM_TEMPLATES)))
+
+
 def _with_policies(submission: Submission) -> Submission:
     rng = random.Random(f"policies {submission.name}")
     annotations, is_whole = {USER: rng.choice(USERS)}, submission.kind not in GATED
@@ -256,9 +269,18 @@ def busy_submissions(options: Options) -> Iterator[Submission]:
         round_ = list(options.kinds or (*KINDS, *extra))
         rng.shuffle(round_)
         for kind in round_:
-            submission = _busy_submission(kind, options, rng)
+            submission = _with_claims(_busy_submission(kind, options, rng), options)
             yield _with_policies(submission) if options.policies else submission
         extra = COMMON_KINDS
+
+
+def cloud_submissions(options: Options) -> Iterator[Submission]:
+    """Without end, for the two queues in turn."""
+    rng, with_gpus = random.Random(f"cloud {options.seed}"), replace(options, with_gpus=1)
+    for queue in itertools.cycle((RACKED, PLAIN)):
+        kind = rng.choice(options.kinds or (*KINDS, *COMMON_KINDS))
+        submission = replace(_busy_submission(kind, with_gpus, rng), queue=queue, amount=1)
+        yield submission if queue == RACKED else replace(submission, topology=None)
 
 
 def lane_submission(lane: str, rng: random.Random) -> Submission:

@@ -7,6 +7,7 @@ from math import inf
 
 from tests.cluster.api import Object
 
+from .queue_setup import DEVICES
 from .seen_changes import Seen
 
 # Amounts by (ClusterQueue, flavor, resource), and by (NODE, node, resource).
@@ -38,7 +39,10 @@ def _hosts(placement: Object) -> Iterator[tuple[str, int]]:
 
 
 def charge(workload: Object) -> Usage:
-    """What the admission of `workload` holds.  The amounts are those of its pod templates."""
+    """What the admission of `workload` holds.
+
+    The amounts are those of its pod templates, but for devices, which are as they are stored.
+    """
     status = workload["status"]
     pod_sets = {each["name"]: each for each in workload["spec"]["podSets"]}
     given_back = {each["name"]: each["count"] for each in status.get("reclaimablePods") or []}
@@ -46,7 +50,10 @@ def charge(workload: Object) -> Usage:
     for assignment in status["admission"]["podSetAssignments"]:
         pod_set = pod_sets[assignment["name"]]
         count = min(assignment["count"], pod_set["count"] - given_back.get(pod_set["name"], 0))
-        for resource, amount in requests(pod_set["template"]["spec"]).items():
+        amounts = requests(pod_set["template"]["spec"])
+        if devices := assignment.get("resourceUsage", {}).get(DEVICES):
+            amounts[DEVICES] = int(devices) // max(assignment["count"], 1)
+        for resource, amount in amounts.items():
             flavor = assignment["flavors"][resource]
             usage[status["admission"]["clusterQueue"], flavor, resource] += amount * count
             for host, pods in _hosts(assignment.get("topologyAssignment", {})):
@@ -103,6 +110,7 @@ def _quota_breaches(members: Members, others: Usage, added: Usage) -> Iterator[s
 class Limits:
     def __init__(self) -> None:
         self.nodes: dict[str, Object] = {}
+        self.n_devices: Counter[str] = Counter()  # By node.
         # The state after each edit, with its revision.
         self._edits: dict[str, list[tuple[int, Members]]] = {
             "clusterqueues": [(0, {})],
@@ -132,15 +140,17 @@ class Limits:
         on_nodes = [
             f"node {node} is given {total[place, node, resource]} {resource}"
             for place, node, resource in added
-            if place == NODE
-            and total[place, node, resource]
-            > int(self.nodes[node]["status"]["allocatable"][resource])
+            if place == NODE and total[place, node, resource] > self._capacity(node, resource)
         ]
         states = itertools.product(*(self._since(each, seen[each]) for each in self._edits))
         found = [
             list(_quota_breaches(queues | cohorts, others, added)) for queues, cohorts in states
         ]
         return on_nodes + (found[-1] if all(found) else [])
+
+    def _capacity(self, node: str, resource: str) -> int:
+        allocatable = self.nodes[node]["status"]["allocatable"]
+        return self.n_devices[node] if resource == DEVICES else int(allocatable[resource])
 
     def _since(self, resource: str, revision: int) -> list[Members]:
         edits = self._edits[resource]

@@ -1,4 +1,4 @@
-"""Checks laws 1, 2, 4 and 7 and the policies on every change.  It shares no code with Usher.
+"""Checks laws 1, 2, 4 and 7, policies and provisioning on each change, with no code of Usher's.
 
 Only what no manager could know or prevent is excused:
 
@@ -6,7 +6,7 @@ Only what no manager could know or prevent is excused:
   The writer is the field manager, which the proxies set for each process.  A late admission counts
   against the limits only once a leader starts its job.  A job that was started late may run with
   no admission until a leader has seen that.  A late admission is never held to a Budget or a
-  Reservation.
+  Reservation.  A late ProvisioningRequest may stand beside another.
 - A write is not held to an edit of a quota or a policy, to a node's recovery, or to pods beyond
   their job's charge, unless its writer had seen them (see seen_changes.py).
 
@@ -15,19 +15,20 @@ Nothing else that a replica has not seen excuses freeing quota under a pod.
 
 import re
 import time
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from tests.cluster.api import Object, condition, is_true
 
-from . import policies
+from . import cloud_setup, policies
 from .journal import Change
 from .limits import NODE, Limits, Usage, charge, quota_part, requests, spell
 from .policy_setup import AFTER, PLACE
 from .preemptions import Preemptions
-from .queue_setup import LANES, METERED, NAMESPACE, POOL
+from .provisioning import REQUESTS, TEMPLATES, Requests, workload_of
+from .queue_setup import DEVICES, LANES, METERED, NAMESPACE, POOL
 from .records import (
     GATED,
     QUEUE,
@@ -51,7 +52,7 @@ from .spending import Spending
 
 QUEUED_AT = "usher/queued-at"
 # In the namespace, but of no job.
-UNRELATED = ("events", "localqueues", "serviceaccounts")
+UNRELATED = ("events", "localqueues", "serviceaccounts", "resourceclaimtemplates")
 # A user's actions that stop a job, and those of them that replace its Workload.
 PAUSES = ("hold", "deactivate")
 REQUEUES = ("delete the Workload", "resize")
@@ -88,6 +89,7 @@ class Observer:
         self.spending = Spending()
         self._recovered: dict[str, int] = {}  # The revision at which each node last did.
         self._preemptions = Preemptions()
+        self._requests: dict[str, Requests] = defaultdict(Requests)  # By subject.
         self._by_uid: dict[str, Subject] = {}  # Of the Workload.
         self._surroundings: deque[tuple[int, str]] = deque(maxlen=400)
         self._revision = 0
@@ -123,13 +125,18 @@ class Observer:
         elif change.resource in policies.RESOURCES:
             self._on_policy(change)
         elif not obj:
-            return
+            if change.resource == "nodes":
+                self.note(f"node {change.name} is removed")
+                self.counts["nodes removed"] += 1
+                self._limits.nodes[change.name]["status"]["conditions"] = []
         elif change.resource == "budgets":
             self._on_budget(change.name, obj)
         elif change.resource == "leases" and change.name.endswith(".kueue.x-k8s.io"):
             self._on_lease(obj)
         elif change.resource == "nodes":
             self._on_node(change.name, obj)
+        elif change.resource == "resourceslices":
+            self._limits.n_devices[obj["spec"]["nodeName"]] = len(obj["spec"]["devices"])
         elif change.resource in ("clusterqueues", "cohorts"):
             self._on_member(change.resource, change.name, obj)
 
@@ -212,6 +219,8 @@ class Observer:
 
     def _on_object(self, resource: str, name: str, obj: Object | None) -> None:
         subject = subject_of_workload(name) if resource == "workloads" else name
+        if resource in (REQUESTS, TEMPLATES):
+            subject = subject_of_workload(workload_of(name))
         job = self.record(subject.partition("-")[0])
         old = job.objects.get((resource, name))
         if obj:
@@ -225,6 +234,8 @@ class Observer:
             self.note(f"{resource}/{name}: {state}", job)
         if resource == "workloads":
             self._on_workload(job.subject(subject), obj)
+        elif resource == REQUESTS:
+            self._on_request(job.subject(subject), name, old, obj)
         elif resource == "pods":
             self._on_pod(job.subject_of_pod(name, obj), name, obj)
         elif (resource, name) == (job.resource, job.name) and job.kind not in GATED:
@@ -279,6 +290,15 @@ class Observer:
             self._require(not breaches, "policy", subject, f"started, and {'; '.join(breaches)}")
         return True
 
+    def _on_request(
+        self, subject: Subject, name: str, old: Object | None, request: Object | None
+    ) -> None:
+        is_late = bool(request and self._is_late(_writer(request, "spec")))
+        self.counts["provisioning requests"] += not old
+        self.counts["provisioning requests made late"] += is_late and not old
+        for fault in self._requests[subject.name].on_request(name, request, is_late):
+            self._require(False, "provisioning", subject, fault)
+
     # Pods.
 
     def _on_pod(self, subject: Subject, name: str, pod: Object | None) -> None:
@@ -292,7 +312,8 @@ class Observer:
         if is_gated(old) and not is_gated(pod):
             self._on_start(subject, _writer(pod, "spec", "nodeSelector"))
         if "nodeName" in pod["spec"] and not record.bound_at:
-            record.bound_at = self._revision
+            record.bound_at, record.n_devices = self._revision, subject.job.n_devices_of(pod)
+            self.counts["devices allocated"] += record.n_devices
             self._on_binding(subject, name)
 
     def _on_binding(self, subject: Subject, name: str) -> None:
@@ -317,9 +338,10 @@ class Observer:
     def _held(self, subject: Subject, pods: Iterable[PodRecord]) -> Usage:
         """A pod's flavor is that of its node.  LocalQueues are named as their ClusterQueues."""
         usage: Usage = Counter()
-        for spec in (each.pod["spec"] for each in pods if each.is_on_node):
+        for each in (each for each in pods if each.is_on_node):
+            spec = each.pod["spec"]
             flavor = self._limits.nodes[spec["nodeName"]]["metadata"]["labels"][POOL]
-            for resource, amount in requests(spec).items():
+            for resource, amount in (requests(spec) + Counter({DEVICES: each.n_devices})).items():
                 usage[subject.job.queue, flavor, resource] += amount
                 usage[NODE, spec["nodeName"], resource] += amount
         return usage
@@ -348,6 +370,9 @@ class Observer:
             self._by_uid[workload["metadata"]["uid"]] = subject
         if not old or not workload or is_true(workload, "Finished") != is_true(old, "Finished"):
             self._on_outside_change(subject)
+        if subject.job.queue in (cloud_setup.PLAIN, cloud_setup.RACKED):
+            for fault in self._requests[subject.name].on_workload(old, workload):
+                self._require(False, "provisioning", subject, fault)
         if is_true(workload, "Evicted") and not is_true(old, "Evicted"):
             self._on_eviction(subject, condition(workload, "Evicted"), was_charged, seen)
 
@@ -361,7 +386,8 @@ class Observer:
             is_late = self._is_late(_writer(workload, "status", "admission"))
             self._on_admission(subject, seen, is_late)
         elif subject.admission and subject.admission != was_admitted_as:
-            self.counts["moves to other nodes"] += 1
+            was_placed = was_charged != quota_part(was_charged)
+            self.counts["moves to other nodes" if was_placed else "delayed placements"] += 1
             if any(self._is_late(each.writer) for each in attempts):
                 subject.admitted_late = seen
             else:
@@ -394,6 +420,7 @@ class Observer:
         causes = {
             "Preempted": True,
             "Deactivated": subject.job.action in PAUSES,
+            "AdmissionCheck": self._requests[subject.name].attempt_has_failed,
             "AdmissionRevoked": subject.admitted_late is not None,
             "Reservation": self._policies.may_evict(
                 subject, timestamp(evicted["lastTransitionTime"]), seen
@@ -446,6 +473,7 @@ class Observer:
 
     def _on_admission(self, subject: Subject, seen: Seen, is_late: bool) -> None:
         self.counts["admissions"] += 1
+        self._requests[subject.name].on_reservation(subject.reserved_at)
         self.counts["placements"] += any(place == NODE for place, _, _ in subject.charge)
         if is_late:
             self.counts["late admissions"] += 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tests.cluster import devices
 from tests.cluster.api import Object
 from tests.cluster.kinds import (
     ClusterQueue,
@@ -23,6 +24,12 @@ NODES = {f"gpu{i}": {POOL: "racked", RACK: f"rack{i // 2}"} for i in range(4)} |
 }
 GPUS_PER_NODE = 4
 
+# Each node with GPUs publishes as many devices besides, which are charged as DEVICES.
+DEVICES, DEVICE_CLASS = "example.com/devices", "gpu.example.com"
+DEVICE_MAPPINGS = [{"name": DEVICES, "deviceClassNames": [DEVICE_CLASS]}]
+# The counts that each ResourceClaimTemplate asks for.  Of several, the first available is taken.
+CLAIM_TEMPLATES = {"one": [1], "two": [2], "two-or-one": [2, 1]}
+
 # The busy cohort tree: each team's cohort, and the limits on its CPUs.
 TEAMS: dict[str, tuple[str, Object]] = {
     "a": ("east", {"borrowingLimit": 3}),
@@ -43,16 +50,20 @@ PREEMPTION = {
 }
 
 
-def _group(resource: str, quotas: dict[str, Object]) -> Object:
-    flavors = [{"name": f, "resources": [{"name": resource, **quotas[f]}]} for f in quotas]
-    return {"coveredResources": [resource], "flavors": flavors}
+def resource_group(resources: list[str], quotas: dict[str, Object]) -> Object:
+    """A flavor has the same quota of each resource."""
+    flavors = [
+        {"name": flavor, "resources": [{"name": each, **quota} for each in resources]}
+        for flavor, quota in quotas.items()
+    ]
+    return {"coveredResources": resources, "flavors": flavors}
 
 
 def _cpus(flavor: str, nominal: int, **limits: int) -> list[Object]:
-    return [_group("cpu", {flavor: {"nominalQuota": nominal, **limits}})]
+    return [resource_group(["cpu"], {flavor: {"nominalQuota": nominal, **limits}})]
 
 
-def _queue(name: str, **spec: object) -> Iterator[Object]:
+def queue(name: str, **spec: object) -> Iterator[Object]:
     yield ClusterQueue(name, spec={"namespaceSelector": {}, **spec})
     yield LocalQueue(name, NAMESPACE, spec={"clusterQueue": name})
 
@@ -67,7 +78,14 @@ def quotas(name: str, change: int = 0) -> Object:
         limits["lendingLimit"] = min(limits["lendingLimit"], nominal)
     cpus = {"owned": {"nominalQuota": nominal, **limits}, "spot": {"nominalQuota": 1}}
     gpus = {"racked": {"nominalQuota": 5 + change}}
-    return {"resourceGroups": [_group("cpu", cpus), _group(GPU, gpus)]}
+    return {"resourceGroups": [resource_group(["cpu"], cpus), resource_group([GPU, DEVICES], gpus)]}
+
+
+def device_objects() -> Iterator[Object]:
+    yield devices.device_class(DEVICE_CLASS)
+    for name, counts in CLAIM_TEMPLATES.items():
+        choices = [devices.choice(DEVICE_CLASS, count) for count in counts]
+        yield devices.claim_template(name, NAMESPACE, choices if len(choices) > 1 else choices[0])
 
 
 def objects() -> Iterator[Object]:
@@ -87,12 +105,12 @@ def objects() -> Iterator[Object]:
         yield Cohort(name, spec={"parentName": "calm"})
 
     for name, (cohort, _) in TEAMS.items():
-        yield from _queue(name, cohortName=cohort, preemption=PREEMPTION, **quotas(name))
+        yield from queue(name, cohortName=cohort, preemption=PREEMPTION, **quotas(name))
     for name, strategy in LANES.items():
-        yield from _queue(name, queueingStrategy=strategy, resourceGroups=_cpus("owned", 1))
-    yield from _queue(METERED, resourceGroups=_cpus("owned", 2))
+        yield from queue(name, queueingStrategy=strategy, resourceGroups=_cpus("owned", 1))
+    yield from queue(METERED, resourceGroups=_cpus("owned", 2))
     for name, (cohort, nominal, weight) in CALM.items():
-        yield from _queue(
+        yield from queue(
             name,
             cohortName=cohort,
             preemption={"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"},

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from tests.cluster.api import Object, condition, is_true
+from tests.cluster.devices import allocation
 
 from .limits import Usage, charge, quota_part, spell
 
@@ -109,6 +110,8 @@ def describe(obj: Object | None) -> str:
         words += [f"{each['type']}={each.get('reason')}" for each in true]
         words += ["suspend"] * is_suspended(obj) + ["inactive"] * (spec.get("active") is False)
         words += [f"{key} {status[key]}" for key in ("active", "terminating") if status.get(key)]
+        words += [f"check {each['state']}" for each in status.get("admissionChecks", [])]
+        words += [f"{each['pool']}/{each['device']}" for each in allocation(obj)]
     if admission := admission_of(obj):
         words.append(f"holds {spell(charge(obj))} in {admission['clusterQueue']}")
     words += ["no owner"] * (not metadata.get("ownerReferences") and "-" in metadata["name"])
@@ -122,6 +125,7 @@ def describe(obj: Object | None) -> str:
 class PodRecord:
     pod: Object
     bound_at: int = 0  # The revision.
+    n_devices: int = 0  # That kube-scheduler had allocated to it by then.
     written_off: bool = False  # It was past its grace period on a node that was not ready.
 
     @property
@@ -209,6 +213,13 @@ class JobRecord:
 
     def all_of(self, resource: str) -> list[Object]:
         return [obj for (its, _), obj in self.objects.copy().items() if its == resource]
+
+    def n_devices_of(self, pod: Object) -> int:
+        """How many kube-scheduler has allocated to the pod's resource claims."""
+        names = [
+            each["resourceClaimName"] for each in pod["status"].get("resourceClaimStatuses", [])
+        ]
+        return sum(len(allocation(self.objects.get(("resourceclaims", n), {}))) for n in names)
 
     def subject(self, name: str) -> Subject:
         return self.subjects.setdefault(name, Subject(name, self))

@@ -18,7 +18,7 @@ from tests.cluster.process import ClusterError, free_port
 from tests.cluster.usher import merged
 from tests.cluster.wait import PATIENCE
 
-from . import policy_setup, queue_setup
+from . import cloud_setup, policy_setup, queue_setup
 from .environment import Environment
 from .history import History
 from .injector import FaultInjector, fault_sequence
@@ -71,6 +71,7 @@ class Run:
             self.observer,
             seen_changes,
             self._history,
+            with_provisioning=options.cloud_crowd > 0,
         )
         self.users = Users(
             self._environment.api, self._environment.api_past_webhooks(), self.observer, options
@@ -83,7 +84,7 @@ class Run:
 
     def play(self) -> None:
         options = self._options
-        for each in queue_setup.objects():
+        for each in (*queue_setup.objects(), *cloud_setup.objects()):
             self._apply(each)
         for each in policy_setup.objects() if options.policies else ():
             self._apply(each)
@@ -119,6 +120,7 @@ class Run:
         frameworks = sorted({*shipped, *operators.FRAMEWORKS})
         settings = {
             "integrations": {"frameworks": frameworks},
+            "resources": {"deviceClassMappings": queue_setup.DEVICE_MAPPINGS},
             "users": {"trustedSubmitters": ["admin"]},
             "jobHistory": {"maxRecords": self._options.max_records},
             "fairSharing": FAIR_SHARING if fair else None,

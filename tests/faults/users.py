@@ -19,6 +19,7 @@ from .jobs import SERVERS, Submission
 from .observer import Observer
 from .options import Options
 from .policy_setup import TOP
+from .provisioning import REQUESTS, TEMPLATES
 from .queue_setup import LANES
 from .records import GATED, JobRecord, admission_of, has_ended, is_deleted, suspend_path
 from .turns import Steps, insist, pause, require, wait
@@ -129,6 +130,11 @@ class Owner:
         is_patient = job.obj and has_ended(job.obj) and self._rng.random() >= DELETED_AT_ONCE
         if job.kind == "podgroup" or is_patient:
             yield from wait(self.has_finished, self._rng.uniform(1, 4))
+            # Deleting the Workload would take with it what Usher has left behind.
+            yield from wait(lambda: not (self.has_finished() and self._provisioning_objects()))
+
+    def _provisioning_objects(self) -> list[Object]:
+        return self.job.all_of(REQUESTS) + self.job.all_of(TEMPLATES)
 
     def clear_away(self) -> Steps:
         """Deletes the job, and then only what the garbage collector leaves to its user."""
@@ -242,6 +248,8 @@ class Users:
         self.n_gone = 0
         submissions = jobs.busy_submissions(options)
         self._turns = [self._keep_busy(submissions) for _ in range(options.crowd)]
+        for_cloud = jobs.cloud_submissions(options)
+        self._turns += [self._keep_busy(for_cloud) for _ in range(options.cloud_crowd)]
         self._turns += [self._keep_lane(lane) for lane in LANES]
         self._turns += [self._keep_calm(i) for i in range(CALM_JOBS)]
         self.admin = Admin(api, observer.spending, options.seed, lambda: self.draining)
