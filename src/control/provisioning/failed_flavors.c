@@ -25,6 +25,22 @@ move_last(atom_vec *flavors, atom_t flavor)
     VEC_PUSH(flavors, flavor);
 }
 
+/* Returns the queue's flavors in the order in which the scheduler tries them. */
+static atom_vec
+order_tried(const struct cluster_queue *queue, const atom_span *failed)
+{
+    atom_vec order = {0};
+    for (size_t i = 0; queue && i < queue->member.groups.n; i++) {
+        VEC_FOR_EACH (quotas, &queue->member.groups.items[i].flavors) {
+            if (!ATOMS_CONTAIN(failed, quotas->flavor)) {
+                VEC_PUSH(&order, quotas->flavor);
+            }
+        }
+    }
+    VEC_APPEND(&order, failed);
+    return order;
+}
+
 void
 failed_flavors_add(struct status_edit *edit, const struct admission_check *check)
 {
@@ -39,13 +55,16 @@ failed_flavors_add(struct status_edit *edit, const struct admission_check *check
     VEC_APPEND(&flavors, &earlier);
 
     const struct cluster_queue *queue = record_cluster_queue(edit->record);
-    VEC_FOR_EACH (assignment, &edit->admission->assignments) {
-        VEC_FOR_EACH (grant, &assignment->grants) {
-            if (is_covered(queue, check, grant->flavor)) {
-                move_last(&flavors, grant->flavor);
-            }
+    /* Flavors that fail together change places.  Otherwise a job whose pod sets are split between
+     * them would be split in the same way at every attempt. */
+    atom_vec tried = order_tried(queue, &earlier);
+    for (size_t i = tried.n; i-- > 0;) {
+        atom_t flavor = tried.items[i];
+        if (admission_has_flavor(edit->admission, flavor) && is_covered(queue, check, flavor)) {
+            move_last(&flavors, flavor);
         }
     }
+    VEC_DESTROY(&tried);
     size_t n = MIN(flavors.n, MAX_FAILED_FLAVORS);
     if (n) {
         char *message = failed_flavors_encode(&(atom_span){&flavors.items[flavors.n - n], n});

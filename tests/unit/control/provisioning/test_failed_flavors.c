@@ -11,6 +11,15 @@
 #define HAVE_FAILED(list)                                                                          \
     STORED(ITS_WORKLOAD,                                                                           \
            WITH_CONDITION("FailedFlavors", "True", "message: '{\"v\":1,\"flavors\":?" list "?}'"))
+#define SMALL_F_AND_LARGE_G                                                                        \
+    FLAVOR_QUOTA("f") ", {name: g, resources: [{name: cpu, nominalQuota: 8}]}"
+#define TWO_SETS                                                                                   \
+    "{spec: {podSets: [{name: a, count: 1, template: " TEMPLATE "},"                               \
+    " {name: b, count: 1, template: " TEMPLATE "}]}}"
+#define SETS_HAVE(a, b)                                                                            \
+    STORED(ITS_WORKLOAD,                                                                           \
+           "{status: {admission: {podSetAssignments: [{name: a, flavors: {cpu: " a "}},"           \
+           " {name: b, flavors: {cpu: " b "}}]}}}")
 #define FAILS(attempt) PROVIDER_SAYS(attempt, IS_TRUE("Failed"))
 #define QUICK_RETRIES "{spec: {retryStrategy: {backoffMaxSeconds: 5}}}"
 
@@ -47,6 +56,13 @@ static const struct table_case cases[] = {
       PROVIDER_SAYS("4", IS_TRUE("Provisioned")),
       JOB_RUNS,
       NONE_HAS_FAILED}},
+    {"a job that was split between two flavors tries the second one first",
+     {FLAVOR("g", "{}"),
+      PATCH("clusterqueues/q",
+            "{spec: {resourceGroups: [{coveredResources: [cpu], flavors: [" SMALL_F_AND_LARGE_G
+            "]}]}}"),
+      PROVISIONING(QUICK_RETRIES), WORKLOAD("w-j-w", NULL, TWO_SETS), SETTLE, SETS_HAVE("f", "g"),
+      FAILS("1"), HAVE_FAILED("\"g\",\"f\""), RUN(7), SETS_HAVE("g", "g")}},
     {"the failure is stored with the Retry",
      {REQUESTED("{}"), PATCH(REQUEST("1"), WITH_CONDITION("Failed", "True", "message: none")),
       SENDS(KUBE_URGENT, "PATCH workloads/*/status",
