@@ -1,6 +1,6 @@
 #include "job_ends.h"
 
-struct job_name {
+struct named_jobs {
     atom_t namespace, name;
     bool ended, failed;
     struct table waiters; /* Of struct simulator_job, by (NULL, job). */
@@ -12,20 +12,20 @@ name_of(const struct sched_workload *workload)
     return str_or(workload->job_name, workload->name);
 }
 
-static struct job_name *
+static struct named_jobs *
 ensure(struct job_ends *ends, atom_t namespace, atom_t name)
 {
-    struct job_name *found = table_find(&ends->names, namespace, name);
+    struct named_jobs *found = table_find(&ends->names, namespace, name);
     if (!found) {
         found = xmalloc(sizeof *found);
-        *found = (struct job_name){atom_ref(namespace), .name = atom_ref(name)};
+        *found = (struct named_jobs){atom_ref(namespace), .name = atom_ref(name)};
         table_put(&ends->names, namespace, name, found);
     }
     return found;
 }
 
 static void
-job_name_destroy(struct job_name *name)
+job_name_destroy(struct named_jobs *name)
 {
     atom_unref(name->namespace);
     atom_unref(name->name);
@@ -50,7 +50,7 @@ update(struct job_ends *ends, const struct simulator_job *job)
     struct job_rules draft = *workload.rules;
     VEC(struct dependency) unmet = {0};
     VEC_FOR_EACH (dependency, &draft.after) {
-        const struct job_name *name = table_find(&ends->names, workload.namespace, dependency->job);
+        const struct named_jobs *name = table_find(&ends->names, workload.namespace, dependency->job);
         if (!name->ended) {
             VEC_PUSH(&unmet, *dependency);
         } else if (dependency->outcome == (name->failed ? AWAIT_SUCCEEDED : AWAIT_FAILED)) {
@@ -72,7 +72,7 @@ void
 job_ends_add(struct job_ends *ends, struct simulator_job *job)
 {
     const struct sched_workload *workload = sched_workload(job->entry);
-    struct job_name *own = table_find(&ends->names, workload->namespace, name_of(workload));
+    struct named_jobs *own = table_find(&ends->names, workload->namespace, name_of(workload));
     if (own) {
         own->ended = false;
     }
@@ -99,7 +99,7 @@ size_t
 job_ends_finish(struct job_ends *ends, const struct simulator_job *job)
 {
     const struct sched_workload *workload = sched_workload(job->entry);
-    struct job_name *name = ensure(ends, workload->namespace, name_of(workload));
+    struct named_jobs *name = ensure(ends, workload->namespace, name_of(workload));
     name->ended = true;
     name->failed = job->fails;
     size_t work = 0;
