@@ -5,6 +5,7 @@
 #include "sched/preempt/claim.h"
 #include "sched/queue/queue_head.h"
 #include "sched/queue/shape_groups.h"
+#include "sched/state/marks.h"
 
 /* Trying a head takes as long as visiting this many queues. */
 #define QUEUES_PER_HEAD 4
@@ -107,7 +108,9 @@ bears_on_order(const struct quota_node *node, uint64_t stamp, size_t n_roots)
 static void
 park_untried(struct sched *sched, struct queue *queue)
 {
-    shape_park(queue, pending_queue_head(sched, queue));
+    struct shape *shape = pending_queue_head(sched, queue);
+    shape->code = shape_park_code(shape); /* Only another shape of its group may have been tried. */
+    shape_park(queue, shape);
     queue->cycle.has_turn = false;
     queue->cycle.n_resumes = 0;
     sched->testing.n_parked_untried++;

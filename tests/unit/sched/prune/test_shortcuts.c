@@ -287,6 +287,7 @@ TEST(nor_do_they_while_policies_change_the_order)
     random_tree_play_seeds(play_both_ways, 2400);
     in_full_tree = true;
     random_tree_play_seeds(play_both_ways, 600);
+    play_both_ways(510); /* Here a head is parked untried, with only its group's cause to go by. */
 }
 
 TEST(nor_do_they_with_failed_flavors_and_late_nodes)
