@@ -235,12 +235,6 @@ run_quantity(const struct call *call)
                : evaluation_error(call->evaluation, "the argument of quantity() is no quantity");
 }
 
-static struct cel_value
-run_sign(const struct call *call)
-{
-    return int_result(call, COMPARE(call->a.number, 0));
-}
-
 /* Whether Kubernetes can convert a fraction or a huge number depends on how it was spelt. */
 static struct cel_value
 run_as_integer(const struct call *call)
@@ -320,7 +314,6 @@ static const struct cel_function functions[] = {
     {"lowerAscii", true, "s", run_change_case},
     {"upperAscii", true, "s", run_change_case},
     {"quantity", false, "s", run_quantity},
-    {"sign", true, "q", run_sign},
     {"asInteger", true, "q", run_as_integer},
     {"semver", false, "s", run_semver},
     {"major", true, "v", run_version_part},
