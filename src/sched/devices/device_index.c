@@ -4,9 +4,12 @@
 
 #define MAX_CACHED_MATCHES 16
 
+/* A list of results, the latest first.  Interned, since like nodes have the same. */
 struct cached_match {
+    struct slice_match match;
     const struct device_filter *filter;
-    const struct slice_match *match; /* Interned, since like nodes have the same. */
+    const struct cached_match *earlier;
+    size_t n_earlier;
 };
 
 struct held_device {
@@ -47,19 +50,9 @@ forget_pool_if_unused(struct device_index *index, struct device_pool *pool)
 }
 
 static void
-cached_match_destroy(struct cached_match *cached)
-{
-    rc_unref(cached->filter);
-    rc_unref(cached->match);
-}
-
-static void
 slice_destroy(struct indexed_slice *slice)
 {
-    for (size_t i = 0; i < slice->n_matches; i++) {
-        cached_match_destroy(&slice->matches[i]);
-    }
-    free(slice->matches);
+    rc_unref(slice->matches);
     rc_unref(slice->object);
     free(slice);
 }
@@ -342,40 +335,34 @@ intern_key_bits(struct buf *key, device_bits bits)
 const struct slice_match *
 indexed_slice_match(struct indexed_slice *slice, const struct device_filter *filter)
 {
-    for (size_t i = 0; i < slice->n_matches; i++) {
-        if (slice->matches[i].filter == filter) {
-            return slice->matches[i].match;
+    for (const struct cached_match *cached = slice->matches; cached; cached = cached->earlier) {
+        if (cached->filter == filter) {
+            return &cached->match;
         }
     }
 
-    struct slice_match *match = rc_new(sizeof *match);
-    *match = resource_slice_match(slice->object, filter, NULL);
-    struct buf key = intern_key("slice_match");
-    intern_key_bits(&key, match->certain);
-    intern_key_bits(&key, match->possible);
-    intern_key_bits(&key, match->failed);
-
-    if (slice->n_matches == MAX_CACHED_MATCHES) {
-        cached_match_destroy(&slice->matches[0]);
-        memmove(slice->matches, slice->matches + 1, --slice->n_matches * sizeof *slice->matches);
+    struct cached_match *cached = rc_new(sizeof *cached);
+    cached->match = resource_slice_match(slice->object, filter, NULL);
+    cached->filter = rc_adopt(cached, rc_ref(filter));
+    /* A full list begins again. */
+    if (slice->matches && slice->matches->n_earlier + 1 < MAX_CACHED_MATCHES) {
+        cached->earlier = rc_adopt(cached, rc_ref(slice->matches));
+        cached->n_earlier = cached->earlier->n_earlier + 1;
     }
-    slice->matches = xreallocarray(slice->matches, slice->n_matches + 1, sizeof *slice->matches);
-    slice->matches[slice->n_matches] =
-        (struct cached_match){rc_ref(filter), intern_object(match, &key)};
-    return slice->matches[slice->n_matches++].match;
+    struct buf key = intern_key("cached_match");
+    intern_key_pointer(&key, filter);
+    intern_key_pointer(&key, cached->earlier);
+    intern_key_bits(&key, cached->match.certain);
+    intern_key_bits(&key, cached->match.possible);
+    intern_key_bits(&key, cached->match.failed);
+    RC_MOVE(slice->matches, intern_object(cached, &key));
+    return &slice->matches->match;
 }
 
 void
 indexed_slice_copy_matches(struct indexed_slice *slice, const struct indexed_slice *original)
 {
-    if (!slice->n_matches && original->n_matches) {
-        slice->matches = xcalloc(original->n_matches, sizeof *slice->matches);
-        for (size_t i = 0; i < original->n_matches; i++) {
-            const struct cached_match *cached = &original->matches[i];
-            slice->matches[slice->n_matches++] =
-                (struct cached_match){rc_ref(cached->filter), rc_ref(cached->match)};
-        }
-    }
+    RC_SET(slice->matches, original->matches);
 }
 
 bool

@@ -29,8 +29,7 @@ struct indexed_slice {
     const struct resource_slice *object;
     struct device_pool *pool;
     struct list link;
-    struct cached_match *matches;
-    size_t n_matches;
+    const struct cached_match *matches;
 };
 
 /* The devices of one slice that are in one site. */
