@@ -190,7 +190,7 @@ demo: ## Start a local cluster with Usher, play a short story, and leave it up; 
 
 bench: ## Measure speed and memory; BENCH='--peer BINARY MANIFESTS' adds a peer, and --help says more
 	@scripts/install-packages bench
-	@$(MAKE) $(SUBMAKE_FLAGS) -s build/usher $(addprefix build/bench/,sched placement pods webhook)
+	@$(MAKE) $(SUBMAKE_FLAGS) -s build/usher $(addprefix build/bench/,sched placement pods devices webhook)
 	@$(TETHER) $(PYTHON) -m tests.bench $(BENCH)
 
 test: ## Install what is missing, and run the unit and end-to-end tests

@@ -12,11 +12,21 @@ from tests.cluster.peer import Peer
 from tests.cluster.process import ClusterError
 from tests.cluster.usher import INSTALL, ROOT, Usher
 
-from . import api_limit, daemon, history, plot, postgres
+from . import api_limit, daemon, devices, history, plot, postgres
 from .report import BASELINE, LIMIT, PEER, USHER, Figures, Report, Row
 from .testbed import ManagerMaker
 
-PARTS = ("load", "scale", "friction", "history", "scheduler", "pods", "webhook", "postgres")
+PARTS = (
+    "load",
+    "scale",
+    "friction",
+    "history",
+    "scheduler",
+    "pods",
+    "devices",
+    "webhook",
+    "postgres",
+)
 BUILD = ROOT / "build"
 
 
@@ -38,6 +48,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--jobs", type=int, default=1000, help="in a burst; scale and friction have a third")
     add("--backlog", type=int, default=5000, help="jobs that wait in load")
     add("--records", type=int, default=100000, help="of job history, in the part history")
+    add("--nodes", type=int, default=10000, help="of 8 devices each, in the part devices")
     add("--depths", type=numbers, default="500,5000,50000", help="the backlogs of scale")
     add("--peer-depth", type=int, default=5000, help="the deepest of them that a peer gets")
     add("--postgres-records", type=int, default=5_000_000, help="1.4 kB of /tmp each")
@@ -96,6 +107,9 @@ def run(args: argparse.Namespace, makers: dict[str, ManagerMaker], report: Repor
         report.collect("Placement", USHER, program("placement"))
     if "pods" in args.only:
         report.collect("Pods", USHER, program("pods"))
+    if "devices" in args.only:
+        report.collect("Devices, without a cluster", USHER, program("devices"))
+        report.collect("Devices", USHER, devices.memory(makers[USHER], args.nodes))
     if "webhook" in args.only:
         report.collect("One review of a new Job", USHER, program("webhook"))
     if "postgres" in args.only:

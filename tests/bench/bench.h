@@ -1,6 +1,7 @@
 /* bench.h: what the benchmarks of the scheduler and of placement share. */
 #pragma once
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -23,6 +24,13 @@ cpu_ms(void)
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return (double) now.tv_sec * 1e3 + (double) now.tv_nsec / 1e6;
+}
+
+static inline double
+heap_bytes(void)
+{
+    struct mallinfo2 heap = mallinfo2();
+    return (double) (heap.uordblks + heap.hblkhd);
 }
 
 /* JSON with ' for ". */

@@ -1,6 +1,4 @@
 /* The memory and time that pods take: those of started jobs, those of no queue, and groups. */
-#include <malloc.h>
-
 #include "bench.h"
 #include "control/podgroup/pod_groups.h"
 #include "control/pods/pod_index.h"
@@ -16,13 +14,6 @@
 #define SPEC(more)                                                                                 \
     "\"spec\":{" more ",\"containers\":[{\"name\":\"main\",\"image\":\"example.com/image\","       \
     "\"resources\":{\"requests\":{\"cpu\":\"%dm\",\"memory\":\"1Gi\"}}}]}"
-
-static double
-heap_bytes(void)
-{
-    struct mallinfo2 heap = mallinfo2();
-    return (double) (heap.uordblks + heap.hblkhd);
-}
 
 /* A running pod of a started Job, with what the API server and the kubelet add to it. */
 static char *

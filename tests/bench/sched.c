@@ -5,7 +5,6 @@
  *
  * Each case submits all its workloads, runs until nothing moves, and then ends one running workload
  * at a time.  Each line is a label, a value and a unit.  Times are CPU time. */
-#include <malloc.h>
 
 #include "policies.h"
 #include "usher/model/names.h"
@@ -256,13 +255,6 @@ make_jobs(struct bench *bench)
         };
         free(name);
     }
-}
-
-static double
-heap_bytes(void)
-{
-    struct mallinfo2 info = mallinfo2();
-    return (double) (info.uordblks + info.hblkhd);
 }
 
 /* Returns the bytes that each waiting workload takes. */
