@@ -50,7 +50,8 @@ update(struct job_ends *ends, const struct simulator_job *job)
     struct job_rules draft = *workload.rules;
     VEC(struct dependency) unmet = {0};
     VEC_FOR_EACH (dependency, &draft.after) {
-        const struct named_jobs *name = table_find(&ends->names, workload.namespace, dependency->job);
+        const struct named_jobs *name =
+            table_find(&ends->names, workload.namespace, dependency->job);
         if (!name->ended) {
             VEC_PUSH(&unmet, *dependency);
         } else if (dependency->outcome == (name->failed ? AWAIT_SUCCEEDED : AWAIT_FAILED)) {

@@ -12,10 +12,10 @@
 #define MIG(set)                                                                                   \
     PART("s", set, ".5.1")                                                                         \
     PART("s", set, ".5.2")                                                                         \
-    PART("s", set, ".5.4") PART("s", set, ".5.8") PART("s", set, ".5.10") PART("s", set, ".5.20")  \
-        PART("s", set, ".5.40") PART("m", set, ".10.3") PART("m", set, ".10.c")                    \
-            PART("m", set, ".10.30") PART("l", set, ".20.f") PART("l", set, ".20.f0")              \
-                PART("w", set, ".40.ff")
+    PART("s", set, ".5.4")                                                                         \
+    PART("s", set, ".5.8") PART("s", set, ".5.10") PART("s", set, ".5.20") PART("s", set, ".5.40") \
+        PART("m", set, ".10.3") PART("m", set, ".10.c") PART("m", set, ".10.30")                   \
+            PART("l", set, ".20.f") PART("l", set, ".20.f0") PART("w", set, ".40.ff")
 #define BY_MEMORY(set) " s/" set ".5*8 l/" set ".20*2 w/" set ".40"
 
 static struct testbed *
