@@ -2,11 +2,12 @@
 
 #include "functions.h"
 #include "lexer.h"
+#include "pattern.h"
 
 struct parser {
     struct cel_program *program;
     struct lexer lexer;
-    int nesting;
+    int nesting, n_patterns;
     bool too_deep;
 };
 
@@ -119,6 +120,11 @@ new_call(struct parser *parser, const char *name, bool is_method,
     if (!function) {
         return new_named(parser, NODE_UNSUPPORTED,
                          rc_printf(parser->program, "the function %.40s()", name));
+    }
+    if (str_equal(name, "matches") && ++parser->n_patterns > MAX_PATTERNS) {
+        return new_named(
+            parser, NODE_UNSUPPORTED,
+            rc_printf(parser->program, "more than %d uses of matches()", MAX_PATTERNS));
     }
     struct cel_node *node = new_node(parser, NODE_CALL, operands, n);
     node->name = rc_atom(parser->program, name);

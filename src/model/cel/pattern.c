@@ -14,9 +14,6 @@
 #define MAX_CHOICES 10
 #define MAX_REPEATS 16
 
-/* A pattern is compiled once for all the devices of a cluster. */
-#define N_CACHED 8
-
 struct rewriter {
     const char *rest;
     struct buf posix;
@@ -142,15 +139,15 @@ find_compiled(const char *pattern)
         char *pattern;
         regex_t regex;
         bool supported;
-    } cache[N_CACHED];
+    } cache[MAX_PATTERNS];
     static size_t oldest;
 
     struct compiled *entry = cache;
-    while (entry < cache + N_CACHED && !str_equal(entry->pattern, pattern)) {
+    while (entry < cache + MAX_PATTERNS && !str_equal(entry->pattern, pattern)) {
         entry++;
     }
-    if (entry == cache + N_CACHED) {
-        entry = &cache[oldest++ % N_CACHED];
+    if (entry == cache + MAX_PATTERNS) {
+        entry = &cache[oldest++ % MAX_PATTERNS];
         if (entry->supported) {
             regfree(&entry->regex);
         }

@@ -6,6 +6,10 @@
 
 #include "usher/model/cel.h"
 
+/* This many patterns stay compiled.  An expression with more would compile each of them again for
+ * every device, so its later ones are outside the subset. */
+#define MAX_PATTERNS 8
+
 bool pattern_is_supported(const char *pattern); /* False for NULL. */
 
 /* Whether 'pattern' matches anywhere in 'text'; or CEL_UNKNOWN. */

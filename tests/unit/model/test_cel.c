@@ -112,6 +112,15 @@ TEST(size_and_depth_are_limited)
     }
 }
 
+TEST(patterns_beyond_the_eighth_are_not_evaluated)
+{
+    const char *miss = "$A.type.matches('^x') || ", *hit = "$A.type.matches('^g')";
+    assert_int_equal(cel_evaluate(compile(repeated(miss, hit, "", 7)), &gpu, NULL), CEL_TRUE);
+    const struct cel_program *nine = compile(repeated(miss, hit, "", 8));
+    assert_string_equal(str_or(nine->unsupported, ""), "more than 8 uses of matches()");
+    assert_int_equal(cel_evaluate(nine, &gpu, NULL), CEL_UNKNOWN);
+}
+
 TEST(one_text_is_one_program)
 {
     assert_ptr_equal(compile("$A.index == 3"), compile("$A.index == 3"));
@@ -126,6 +135,7 @@ main(void)
         SAMPLE_TEST(an_invalid_selector_gets_its_cause),
         SAMPLE_TEST(a_failure_and_an_unsupported_part_are_named),
         SAMPLE_TEST(size_and_depth_are_limited),
+        SAMPLE_TEST(patterns_beyond_the_eighth_are_not_evaluated),
         SAMPLE_TEST(one_text_is_one_program),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
