@@ -19,8 +19,10 @@
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 
-/* Limits a turn, so that a long work queue does not hold up the loop. */
+/* These limit a turn, so that a long work queue does not hold up the loop.  One record can be slow:
+ * a new device selector is evaluated on every published device. */
 #define RECORDS_PER_TURN 1000
+#define TURN_TIME (500 * USEC_MS)
 
 static const struct meta *
 target_of(const struct workload_record *record, const struct step *step)
@@ -204,11 +206,15 @@ bool
 reconciler_run(struct reconciler *reconciler)
 {
     struct workload_record *record;
+    usec_t end = clock_monotonic() + TURN_TIME;
     update_if_idle(reconciler->records);
     for (size_t i = 0; i < RECORDS_PER_TURN && (record = pop_record(reconciler->records)); i++) {
         reconcile(reconciler, record);
         reconciler->n_reconciled++;
         update_if_idle(reconciler->records);
+        if (clock_monotonic() > end) {
+            break;
+        }
     }
     preemption_advance(&reconciler->preemptions, reconciler->pairing.groups->counters);
     return list_is_empty(&reconciler->records->work_queue);

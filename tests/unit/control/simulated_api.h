@@ -20,6 +20,7 @@
 /* The clock. */
 
 static usec_t now;
+static usec_t tick = 1; /* The time that passes with each reading of the monotonic clock. */
 
 usec_t
 clock_wall(void)
@@ -30,7 +31,7 @@ clock_wall(void)
 usec_t
 clock_monotonic(void)
 {
-    return ++now; /* The loop ends its turn only if time passes. */
+    return now += tick; /* The loop ends its turn only if time passes. */
 }
 
 usec_t

@@ -1,4 +1,5 @@
 /* How the charge for devices follows templates, classes and slices: see docs/devices.md. */
+#include "control/modules.h"
 #include "device_cases.h"
 
 /* Another manager has admitted the Workload "w-j-1", for CPUs alone. */
@@ -9,6 +10,40 @@
         " status: {admission: {clusterQueue: q, podSetAssignments: [{name: main, count: 1}]},"     \
         " conditions: [{type: QuotaReserved, status: 'True', reason: QuotaReserved,"               \
         " lastTransitionTime: '2023-11-14T22:14:00Z'}]}}")
+
+/* A Workload that no job owns. */
+#define BARE(name, queue)                                                                          \
+    WORKLOAD(name, NULL,                                                                           \
+             "{spec: {queueName: " queue ", podSets: [{name: main, count: 1,"                      \
+             " template: {spec: {" CLAIMS "}}}]}}")
+
+/* A ClusterQueue of one cohort, and its LocalQueue. */
+#define MEMBER(name, quota)                                                                        \
+    CREATE("clusterqueues/" name, CLUSTER_WIDE,                                                    \
+           "{metadata: {namespace: null}, spec: {cohortName: all, namespaceSelector: {},"          \
+           " preemption: {reclaimWithinCohort: Any}, resourceGroups: [{coveredResources: [gpus],"  \
+           " flavors: [{name: f, resources: [{name: gpus, nominalQuota: " quota "}]}]}]}}",        \
+           NULL),                                                                                  \
+        CREATE("localqueues/" name, "{}", "{spec: {clusterQueue: " name "}}", NULL)
+
+static void
+do_share_fairly(const struct action *action)
+{
+    crash();
+    config.sched.fair_sharing = true;
+    config.sched.final_share_strategy = config.sched.initial_share_strategy = true;
+    boot();
+}
+
+static void
+expect_slow_turn_to_leave_work(const struct action *action)
+{
+    records_enqueue_if(&control->records, NULL, NULL);
+    tick = USEC_SECOND;
+    bool is_done = reconciler_run(&control->reconciler);
+    tick = 1;
+    assert_false(is_done);
+}
 
 static const struct table_case cases[] = {
     /* A job queues as soon as its cause is mended. */
@@ -46,6 +81,42 @@ static const struct table_case cases[] = {
     {"the Workload says that it is charged the most",
      {MAPPED, CLASS(""), SLICE("a", TWO), CLAIM_TEMPLATE(ALL_GPUS), JOB("j", WITH(CLAIMS)),
       CHARGED("gpus: '2'"), HAS("DeviceCharge", "True", "reason: UpperBound, message: '*All*'")}},
+
+    /* The charge counts like any other. */
+    {"a queue without quota for the mapping",
+     {CONFIGURE(MAPPINGS), CLAIM_TEMPLATE(GPUS(2)), JOB("j", WITH(CLAIMS)), RUN(3),
+      HAS("QuotaReserved", "False", "reason: Pending, message: '*gpus*'"), HAS_GPU_QUOTA,
+      CHARGED("gpus: '2'")}},
+    {"a job that cannot be charged holds up no other",
+     {MAPPED, PATCH("clusterqueues/q", "{spec: {queueingStrategy: StrictFIFO}}"),
+      JOB("j", WITH(CLAIMS)), WAITS("ResourceClaimTemplate t"), JOB("next", "{}"), RUN(3),
+      STORED("jobs/next", "{spec: {suspend: false}}")}},
+    {"fair sharing",
+     {CONFIGURE(MAPPINGS),
+      {do_share_fairly},
+      CLAIM_TEMPLATE(GPUS(2)),
+      MEMBER("lender", "4"),
+      MEMBER("a", "0"),
+      MEMBER("b", "0"),
+      BARE("first", "a"),
+      RUN(3),
+      BARE("w-j-1", "a"),
+      RUN(3),
+      STORED("clusterqueues/a", "{status: {fairSharing: {weightedShare: 1000}}}"),
+      BARE("other", "b"),
+      RUN(3),
+      HAS("Preempted", "True", "reason: InCohortFairSharing")}},
+    {"a Workload with no job",
+     {MAPPED, BARE("w-j-1", "q"), WAITS("ResourceClaimTemplate t"), CLAIM_TEMPLATE(GPUS(2)),
+      CHARGED("gpus: '2'"), REQUEUED, SENDS_NOTHING_FOR(60), REMAKE(GPUS(3)), EVICTED,
+      QUEUE_USES("2", "0"), PATCH(ITS_WORKLOAD, "{status: {admission: null}}"),
+      CHARGED("gpus: '3'")}},
+    {"records that are slow to charge take several turns",
+     {MAPPED,
+      JOB("first", WITH(CLAIMS)),
+      JOB("j", WITH(CLAIMS)),
+      RUN(3),
+      {expect_slow_turn_to_leave_work}}},
 
     /* Kinds that cannot be listed. */
     {"templates that are out of date",
