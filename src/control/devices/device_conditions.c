@@ -2,8 +2,6 @@
 
 #include "usher/model/device_claims.h"
 
-#define WORKLOAD_DEVICE_CHARGE "DeviceCharge"
-
 static void
 update_requeued(struct status_edit *edit, atom_t error)
 {

@@ -3,6 +3,8 @@
 
 #include "control/workload/status_edit.h"
 
+#define WORKLOAD_DEVICE_CHARGE "DeviceCharge"
+
 /* The reason of Requeued=False while the devices cannot be charged.  Kueue stores the same. */
 #define REQUEUED_INADMISSIBLE "Inadmissible"
 

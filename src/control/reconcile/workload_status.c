@@ -1,6 +1,7 @@
 #include "workload_status.h"
 
 #include "check_controllers.h"
+#include "condition_limit.h"
 #include "control/devices/device_conditions.h"
 #include "control/job_history/workload_runs.h"
 #include "control/podgroup/pod_groups.h"
@@ -203,6 +204,7 @@ workload_status_plan(const struct workload_record *record, usec_t now, struct st
     if (edit->conditions.list.n) {
         state_condition_update(edit);
     }
+    condition_limit_apply(edit);
 }
 
 void
@@ -216,4 +218,5 @@ workload_status_plan_release(const struct workload_record *record, usec_t now,
         evict_clear_admission(edit, "Inadmissible", "The workload is being deleted");
     }
     state_condition_update(edit);
+    condition_limit_apply(edit);
 }
