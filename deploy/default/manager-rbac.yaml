@@ -33,16 +33,13 @@ rules:
 
 # Provisioning. A Workload owns its requests, and a request its PodTemplates. Where owner references
 # are enforced, changing a PodTemplate's owner takes the right to delete the PodTemplate, and blocking
-# an owner's deletion the right to update the owner's finalizers.
+# a Workload's deletion the right to update its finalizers.
 - apiGroups: [autoscaling.x-k8s.io]
   resources: [provisioningrequests]
   verbs: [list, watch, create, delete]
 - apiGroups: [""]
   resources: [podtemplates]
   verbs: [list, watch, create, patch, delete]
-- apiGroups: [autoscaling.x-k8s.io]
-  resources: [provisioningrequests/finalizers]
-  verbs: [update]
 - apiGroups: [kueue.x-k8s.io]
   resources: [workloads/finalizers]
   verbs: [update]

@@ -5896,12 +5896,6 @@ rules:
   - patch
   - delete
 - apiGroups:
-  - autoscaling.x-k8s.io
-  resources:
-  - provisioningrequests/finalizers
-  verbs:
-  - update
-- apiGroups:
   - kueue.x-k8s.io
   resources:
   - workloads/finalizers

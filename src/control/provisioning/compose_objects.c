@@ -6,7 +6,9 @@
 
 #define REQUEST_API_VERSION PROVISIONING_GROUP "/v1"
 
-/* The owner references of an object of the attempt. */
+/* The owner references of an object of the attempt.  Where those are enforced, the API server
+ * refuses to block the deletion of a kind that was installed in the last 30 s, as requests may be.
+ */
 static cJSON *
 encode_owners(const struct attempt *attempt)
 {
@@ -18,7 +20,7 @@ encode_owners(const struct attempt *attempt)
     json_add_string(owner, "name", meta->name);
     json_add_string(owner, "uid", meta->uid);
     json_add_bool(owner, "controller", true);
-    json_add_bool(owner, "blockOwnerDeletion", true);
+    json_add_bool(owner, "blockOwnerDeletion", !request);
     return owners;
 }
 
