@@ -116,7 +116,7 @@ answer_attempt(struct status_edit *edit, const struct attempt *attempt)
 {
     const struct check_state *state = attempt->state;
     struct provisioning_view view;
-    attempt_progress(attempt, edit->admission, edit->now, &view);
+    attempt_progress(attempt, edit->record, edit->admission, edit->now, &view);
     if (view.deadline) {
         status_edit_reached(edit, view.deadline);
     }

@@ -28,7 +28,7 @@ provisioning_describe(const struct workload_record *record, const struct check_s
     if (!attempt_find(record->records->provisioning, record->workload, state, &attempt)) {
         return false;
     }
-    attempt_progress(&attempt, record->workload->admission, clock_wall(), view);
+    attempt_progress(&attempt, record, record->workload->admission, clock_wall(), view);
     return true;
 }
 

@@ -1,9 +1,7 @@
 #include "progress.h"
 
+#include "control/topology/delayed_topology.h"
 #include "made_for.h"
-
-/* However late the last check turns Ready, the pods get this long to be placed. */
-#define MIN_PLACEMENT_TIME (2 * USEC_SECOND)
 
 /* The first condition that is True gives the state. */
 static const struct {
@@ -35,18 +33,15 @@ read_conditions(const struct provisioning_request *request, struct provisioning_
     }
 }
 
-/* When the Workload began to wait for nothing but its delayed topology, or 0 if it has not. */
-static usec_t
-awaits_nodes_since(const struct workload *workload, const struct admission *admission)
+static bool
+awaits_only_nodes(const struct workload *workload, const struct admission *admission)
 {
-    usec_t since = 0;
     VEC_FOR_EACH (state, &workload->extras->checks) {
         if (state->verdict != CHECK_READY) {
-            return 0;
+            return false;
         }
-        since = MAX(since, state->since);
     }
-    return admission_awaits_nodes(admission) ? since : 0;
+    return admission_awaits_nodes(admission);
 }
 
 static usec_t
@@ -66,18 +61,16 @@ find_deadline(const struct attempt *attempt, const struct admission *admission,
             condition_if_true(&workload->conditions, WORKLOAD_QUOTA_RESERVED);
         return attempt->error && reserved ? reserved->since + timeout : 0;
     }
-    usec_t waiting = awaits_nodes_since(workload, admission);
-    if (!waiting || (attempt->request && view->state != PROVISIONING_PROVISIONED)) {
+    if (view->state != PROVISIONING_PROVISIONED || !awaits_only_nodes(workload, admission)) {
         return 0;
     }
     /* A request that is deleted after its check turned Ready is not made again. */
-    usec_t start = attempt->request ? view->created : attempt->state->since;
-    return MAX(start + timeout, waiting + MIN_PLACEMENT_TIME);
+    return (attempt->request ? view->created : attempt->state->since) + timeout;
 }
 
 void
-attempt_progress(const struct attempt *attempt, const struct admission *admission, usec_t now,
-                 struct provisioning_view *view)
+attempt_progress(const struct attempt *attempt, const struct workload_record *record,
+                 const struct admission *admission, usec_t now, struct provisioning_view *view)
 {
     const struct provisioning_config *config = attempt->config;
     *view = (struct provisioning_view){PROVISIONING_NOT_REQUESTED, .attempt = attempt->number};
@@ -99,7 +92,9 @@ attempt_progress(const struct attempt *attempt, const struct admission *admissio
         view->state = PROVISIONING_PROVISIONED;
     }
     view->deadline = find_deadline(attempt, admission, view);
-    if (view->deadline && view->deadline <= now) {
+    /* However late it is, a job whose nodes have come is placed on them. */
+    if (view->deadline && view->deadline <= now &&
+        (view->state != PROVISIONING_PROVISIONED || delayed_topology_failure(record))) {
         view->state = PROVISIONING_TIMED_OUT;
     }
 }

@@ -28,5 +28,6 @@ struct provisioning_view {
 };
 
 /* 'admission' is the Workload's, or the one that is about to be stored. */
-void attempt_progress(const struct attempt *attempt, const struct admission *admission, usec_t now,
+void attempt_progress(const struct attempt *attempt, const struct workload_record *record,
+                      const struct admission *admission, usec_t now,
                       struct provisioning_view *view);

@@ -14,14 +14,18 @@ delayed_topology_is_placeable(const struct workload_record *record)
            admission_checks_have_passed(record);
 }
 
+const char *
+delayed_topology_failure(const struct workload_record *record)
+{
+    return record->entry ? sched_placement_failure(record->records->sched, record->entry) : NULL;
+}
+
 void
 delayed_topology_report(struct status_edit *edit)
 {
-    const struct workload_record *record = edit->record;
-    const char *failure =
-        record->entry ? sched_placement_failure(record->records->sched, record->entry) : NULL;
+    const char *failure = delayed_topology_failure(edit->record);
     const struct condition *told = conditions_get(&edit->conditions, WORKLOAD_ADMITTED);
-    /* A new leader keeps the stored cause until its scheduler has tried. */
+    /* The stored cause stays until a new leader has tried, and while the job gives way. */
     if (failure || !told || !str_equal(told->reason, UNPLACED_REASON)) {
         conditions_set(&edit->conditions, WORKLOAD_ADMITTED, false, UNPLACED_REASON,
                        UNPLACED_MESSAGE "%s%s", failure ? ": " : "", str_or(failure, ""));

@@ -285,6 +285,8 @@ try_workload(struct sched *sched, struct unplaced *unplaced, const unplaced_vec 
         return false;
     }
     if (gives_way(sched, unplaced, &request, earlier)) {
+        atom_set(&unplaced->failure, NULL);
+        unplaced->reword_at = 0;
         return false;
     }
     place(sched, unplaced->entry, &request);

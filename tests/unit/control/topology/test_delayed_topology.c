@@ -47,6 +47,10 @@
                                         "reason: PendingDelayedTopologyRequests,"                  \
                                         " message: '*" cause "*'"))
 
+#define LIMITED_TO_A_MINUTE "{metadata: {annotations: {usher/provisioning-timeout: 1m}}}"
+#define OF_CPUS(cpu)                                                                               \
+    "{spec: {template: {spec: {containers: [{name: c, resources: {requests: {cpu: " cpu "}}}]}}}}"
+
 /* As another manager would store it.  The simulated clock starts just before this time. */
 #define ADMITTED_NOW CONDITION("Admitted", "True", "lastTransitionTime: '2023-11-14T22:13:23Z'")
 #define STORES_ADMISSION(fields, conditions)                                                       \
@@ -132,6 +136,16 @@ static const struct table_case cases[] = {
                            " {type: Admitted, reason: NoReservation}]}}"),
       STORED("workloads/job-urgent-*",
              "{status: {admission: {podSetAssignments: [{delayedTopologyRequest: Pending}]}}}")}},
+    {"the time limit spares a job whose nodes came while no leader ran",
+     {HAS_TOPOLOGY, REQUESTED(LIMITED_TO_A_MINUTE), PROVISIONED, RESTART_AS_STANDBY,
+      NODE("a", "{}"), RUN(120), RESTART, RUN(2), RUNS_ON("a")}},
+    {"and one that fits, and gives way to an earlier one",
+     {HAS_TOPOLOGY, PROVISIONING(LIMITED_TO_A_MINUTE), JOB("j", OF_CPUS("1")), SETTLE, PROVISIONED,
+      RUN(50), JOB("first", OF_CPUS("3")), PATCH("jobs/first", HIGH_PRIORITY), SETTLE,
+      PATCH("provisioningrequests/job-first-*",
+            WITH_CONDITION("Provisioned", "True", "reason: Up")),
+      RUN(4), NODE("a", "{status: {allocatable: {cpu: 1}}}"), RUN(8), IS_UNPLACED, RUN(3),
+      RUNS_ON("a")}},
     {"a job that is held gives up its quota",
      {AWAITS_NODES, PATCH("jobs/j", HELD), SETTLE, NODE("a", "{}"), RUN(2), JOB_WAITS,
       STORED(ITS_WORKLOAD, "{status: {admission: null}}")}},
