@@ -8,7 +8,7 @@ import yaml
 
 from tests.cluster.api import condition
 from tests.cluster.autoscaler.check import provisioning_check
-from tests.cluster.kinds import Event, ProvisioningRequest
+from tests.cluster.kinds import Event, Node, ProvisioningRequest
 from tests.cluster.nodes import timestamp
 from tests.cluster.wait import wait_for
 
@@ -41,6 +41,10 @@ def provision(team, booking):
     team.api.patch(request, {"status": status}, "status")
 
 
+def book(team, node):
+    team.api.patch(Node(team.unique(node)), {"metadata": {"labels": {BOOKING: "ours"}}})
+
+
 def expect_cause(team, cause):
     def probe():
         admitted = condition(team.workload("job"), "Admitted")
@@ -56,17 +60,20 @@ def test_a_job_says_why_it_is_not_placed_and_runs_on_the_nodes_of_its_request(te
     assert "never" not in plane.kubectl("create", "-f", "-", stdin=json.dumps(job)).stderr
 
     team.host("b/other/unbooked", 12)
+    # A node that joins is at first not ready, which is a cause of its own.  A label comes at once.
+    for node in ("first", "second", "third"):
+        team.host(f"b/new/{node}", 4)
     provision(team, "ours")
-    expect_cause(team, "nodeSelector: 2")
+    expect_cause(team, "nodeSelector: 5")
     warning = team.expect_event(team.workload("job"), "SecondPassFailed")
     assert warning["type"] == "Warning"
     assert "couldn't assign flavors to pod set main" in warning["message"]
 
     for count, node in enumerate(["first", "second"], 1):
-        team.host(f"b/new/{node}", 4, {BOOKING: "ours"})
+        book(team, node)
         expect_cause(team, f"allows to fit only {count} out of 3 pod(s)")
     assert team.job("job")["spec"]["suspend"]
-    team.host("b/new/third", 4, {BOOKING: "ours"})
+    book(team, "third")
     team.expect_bound("job", first=1, second=1, third=1)
     events = team.api.items(Event, team.name)
     assert not [
