@@ -1,7 +1,7 @@
 #include "progress.h"
 
-#include "control/topology/delayed_topology.h"
 #include "made_for.h"
+#include "usher/sched/view.h"
 
 /* The first condition that is True gives the state. */
 static const struct {
@@ -68,6 +68,13 @@ find_deadline(const struct attempt *attempt, const struct admission *admission,
     return (attempt->request ? view->created : attempt->state->since) + timeout;
 }
 
+/* False also if the pods have not been tried yet, or fit and give way to others. */
+static bool
+lacks_nodes(const struct workload_record *record)
+{
+    return record->entry && sched_placement_failure(record->records->sched, record->entry);
+}
+
 void
 attempt_progress(const struct attempt *attempt, const struct workload_record *record,
                  const struct admission *admission, usec_t now, struct provisioning_view *view)
@@ -94,7 +101,7 @@ attempt_progress(const struct attempt *attempt, const struct workload_record *re
     view->deadline = find_deadline(attempt, admission, view);
     /* However late it is, a job whose nodes have come is placed on them. */
     if (view->deadline && view->deadline <= now &&
-        (view->state != PROVISIONING_PROVISIONED || delayed_topology_failure(record))) {
+        (view->state != PROVISIONING_PROVISIONED || lacks_nodes(record))) {
         view->state = PROVISIONING_TIMED_OUT;
     }
 }

@@ -14,16 +14,12 @@ delayed_topology_is_placeable(const struct workload_record *record)
            admission_checks_have_passed(record);
 }
 
-const char *
-delayed_topology_failure(const struct workload_record *record)
-{
-    return record->entry ? sched_placement_failure(record->records->sched, record->entry) : NULL;
-}
-
 void
 delayed_topology_report(struct status_edit *edit)
 {
-    const char *failure = delayed_topology_failure(edit->record);
+    const struct workload_record *record = edit->record;
+    const char *failure =
+        record->entry ? sched_placement_failure(record->records->sched, record->entry) : NULL;
     const struct condition *told = conditions_get(&edit->conditions, WORKLOAD_ADMITTED);
     /* The stored cause stays until a new leader has tried, and while the job gives way. */
     if (failure || !told || !str_equal(told->reason, UNPLACED_REASON)) {

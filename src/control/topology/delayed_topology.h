@@ -10,6 +10,3 @@ bool delayed_topology_is_placeable(const struct workload_record *record);
 
 /* Sets Admitted to False, with why the pods are not placed. */
 void delayed_topology_report(struct status_edit *edit);
-
-/* Why the pods do not fit.  NULL if they have not been tried, or fit and give way to others. */
-const char *delayed_topology_failure(const struct workload_record *record);
