@@ -4,6 +4,9 @@
 #include "lexer.h"
 #include "pattern.h"
 
+/* A selector may be evaluated on every device of a cluster, so its work is bounded. */
+#define MAX_OPERATIONS 400
+
 struct parser {
     struct cel_program *program;
     struct lexer lexer;
