@@ -26,14 +26,21 @@ evaluate(const struct cel_program *program)
     return result;
 }
 
+static bool
+is_past_limit(const struct cel_program *program)
+{
+    const char *what = str_or(program->unsupported, "");
+    return strlen(program->text) > CEL_MAX_SIZE || str_has_prefix(what, "nesting") ||
+           str_has_prefix(what, "more than");
+}
+
 /* 'result' is that of 'text' between 'before' and a bracket, unless that passes a limit. */
 static void
 require_result(const char *before, const char *text, enum cel_result result)
 {
     char *longer = xasprintf("%s(%s\n)", before, text);
     const struct cel_program *program = cel_compile(longer);
-    REQUIRE(evaluate(program) == result || strlen(longer) > CEL_MAX_SIZE ||
-            str_has_prefix(str_or(program->unsupported, ""), "nesting"));
+    REQUIRE(evaluate(program) == result || is_past_limit(program));
     rc_unref(program);
     free(longer);
 }
@@ -43,7 +50,7 @@ fuzz_one(char *text, size_t size UNUSED)
 {
     const struct cel_program *program = cel_compile(text);
     enum cel_result result = evaluate(program);
-    if (!program->error && !str_has_prefix(str_or(program->unsupported, ""), "nesting")) {
+    if (!program->error && !is_past_limit(program)) {
         require_result("true && ", text, result);
         require_result("false && ", text, CEL_FALSE);
         if (result == CEL_TRUE || result == CEL_FALSE) {

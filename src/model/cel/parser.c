@@ -11,6 +11,7 @@ struct parser {
     struct cel_program *program;
     struct lexer lexer;
     int nesting, n_patterns;
+    int n_operations;
     bool too_deep;
 };
 
@@ -80,6 +81,7 @@ new_node(struct parser *parser, enum node_kind kind, const struct cel_node *cons
     for (size_t i = 0; i < n; i++) {
         node->depth = MAX(node->depth, operands[i]->depth + 1);
     }
+    parser->n_operations += n > 0;
     parser->too_deep |= node->depth > CEL_MAX_DEPTH;
     return node;
 }
@@ -365,6 +367,9 @@ cel_parse(struct cel_program *program)
     if (parser.too_deep) {
         program->root = new_named(&parser, NODE_UNSUPPORTED,
                                   rc_printf(program, "nesting deeper than %d", CEL_MAX_DEPTH));
+    } else if (parser.n_operations > MAX_OPERATIONS) {
+        program->root = new_named(&parser, NODE_UNSUPPORTED,
+                                  rc_printf(program, "more than %d operations", MAX_OPERATIONS));
     }
     buf_destroy(&parser.lexer.text);
 }

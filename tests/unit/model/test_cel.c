@@ -102,6 +102,11 @@ TEST(size_and_depth_are_limited)
                      CEL_TRUE);
     assert_int_equal(cel_evaluate(compile(repeated("(", "true", ")", 60)), &gpu, NULL), CEL_TRUE);
     sample_expect_part(compile(repeated("false||", "true", "", 1500))->error, "longer than 10240");
+    assert_int_equal(cel_evaluate(compile(repeated("1<0||", "true", "", 399)), &gpu, NULL),
+                     CEL_TRUE);
+    const struct cel_program *busy = compile(repeated("1<0||", "true", "", 400));
+    assert_string_equal(busy->unsupported, "more than 400 operations");
+    assert_int_equal(cel_evaluate(busy, &gpu, NULL), CEL_UNKNOWN);
 
     const char *deep[] = {repeated("(", "true", ")", 5000), repeated("[", "1", "]", 5000),
                           repeated("", "0==1", "+1", 5000), repeated("", "device", "[1]", 3000),

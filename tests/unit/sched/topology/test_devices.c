@@ -9,13 +9,13 @@
 /* One GPU's partitions, with the slots of an A100: 7 of kind s, 3 of m, 2 of l and the whole w.
  * Their attribute "numa" names the GPU. */
 #define PART(kind, set, rest) " " kind set "/" set rest
+/* clang-format off */
 #define MIG(set)                                                                                   \
-    PART("s", set, ".5.1")                                                                         \
-    PART("s", set, ".5.2")                                                                         \
-    PART("s", set, ".5.4")                                                                         \
-    PART("s", set, ".5.8") PART("s", set, ".5.10") PART("s", set, ".5.20") PART("s", set, ".5.40") \
-        PART("m", set, ".10.3") PART("m", set, ".10.c") PART("m", set, ".10.30")                   \
-            PART("l", set, ".20.f") PART("l", set, ".20.f0") PART("w", set, ".40.ff")
+    PART("s", set, ".5.1") PART("s", set, ".5.2") PART("s", set, ".5.4") PART("s", set, ".5.8")    \
+    PART("s", set, ".5.10") PART("s", set, ".5.20") PART("s", set, ".5.40")                        \
+    PART("m", set, ".10.3") PART("m", set, ".10.c") PART("m", set, ".10.30")                       \
+    PART("l", set, ".20.f") PART("l", set, ".20.f0") PART("w", set, ".40.ff")
+/* clang-format on */
 #define BY_MEMORY(set) " s/" set ".5*8 l/" set ".20*2 w/" set ".40"
 
 static struct testbed *
