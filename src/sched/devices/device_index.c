@@ -144,7 +144,8 @@ list_sites(struct device_index *index, struct indexed_slice *slice, bool joining
             site = ensure_site(index, reach);
             last_reach = reach;
         }
-        if (!VEC_CONTAINS(sites, site)) {
+        if (!site->listed) {
+            site->listed = true;
             VEC_PUSH(sites, site);
         }
         if (joining) {
@@ -170,6 +171,7 @@ report_sites(struct device_index *index, site_vec *sites, device_site_fn *on_sit
 {
     VEC_FOR_EACH (each, sites) {
         struct device_site *site = *each;
+        site->listed = false;
         on_site(aux, site);
         if (!site->parts.n) {
             table_remove(site->shared ? &index->shared : &index->local, NULL, site->key);
@@ -198,13 +200,6 @@ has_counters(const struct resource_slice *slice)
     return has;
 }
 
-static bool
-is_complete(const struct device_pool *pool)
-{
-    return !pool->n_slices ||
-           indexed_slice_is_complete(CONTAINER_OF(pool->slices.next, struct indexed_slice, link));
-}
-
 static void
 remove_slice(struct device_index *index, struct indexed_slice *slice, site_vec *sites)
 {
@@ -215,6 +210,7 @@ remove_slice(struct device_index *index, struct indexed_slice *slice, site_vec *
     }
     list_remove(&slice->link);
     slice->pool->n_slices--;
+    slice->pool->n_declared -= slice->object->n_pool_slices;
     table_remove(&index->slices, NULL, slice->object->meta.name);
 }
 
@@ -226,6 +222,7 @@ add_slice(struct device_index *index, struct device_pool *pool, const struct res
     *slice = (struct indexed_slice){.object = rc_ref(object), .pool = pool};
     list_append(&pool->slices, &slice->link);
     pool->n_slices++;
+    pool->n_declared += object->n_pool_slices;
     table_put(&index->slices, NULL, object->meta.name, slice);
     list_sites(index, slice, true, sites);
     for (size_t i = 0; pool->n_held && i < (size_t) object->n_devices; i++) {
@@ -242,7 +239,7 @@ static void
 change_pool(struct device_index *index, struct device_pool *pool, struct indexed_slice *old,
             const struct resource_slice *new, site_vec *sites)
 {
-    bool was_complete = is_complete(pool);
+    bool was_complete = device_pool_is_complete(pool);
     bool counters = (old && has_counters(old->object)) || (new &&has_counters(new));
     if (old) {
         remove_slice(index, old, sites);
@@ -253,7 +250,7 @@ change_pool(struct device_index *index, struct device_pool *pool, struct indexed
     if (old) {
         slice_destroy(old);
     }
-    if (counters || was_complete != is_complete(pool)) {
+    if (was_complete != device_pool_is_complete(pool) || (was_complete && counters)) {
         list_pool_sites(index, pool, sites);
     }
     forget_pool_if_unused(index, pool);
@@ -279,7 +276,6 @@ device_index_set_slice(struct device_index *index, atom_t name, const struct res
     report_sites(index, &sites, on_site, aux);
 }
 
-/* 'sites' may be NULL. */
 static void
 mark_in_pool(struct device_index *index, const struct device_pool *pool,
              const struct held_device *held, site_vec *sites)
@@ -288,9 +284,9 @@ mark_in_pool(struct device_index *index, const struct device_pool *pool,
         for (size_t i = 0; i < (size_t) slice->object->n_devices; i++) {
             if (str_equal(slice_device_name(slice->object, i), held->name)) {
                 mark_held(slice, i, held);
-                if (sites && slice_device_counters(slice->object, i).n) {
+                if (slice_device_counters(slice->object, i).n) {
                     list_pool_sites(index, pool, sites);
-                } else if (sites) {
+                } else {
                     list_sites(index, slice, false, sites);
                 }
             }
@@ -313,16 +309,14 @@ device_index_hold(struct device_index *index, const struct device_hold *hold, in
             pool->n_held++;
         }
         held->n_holders[hold->workload != NULL] += delta;
-        mark_in_pool(index, pool, held, on_site ? &sites : NULL);
+        mark_in_pool(index, pool, held, &sites);
         if (!held->n_holders[false] && !held->n_holders[true]) {
             held_device_destroy(table_remove(&index->held, pool, id->name));
             pool->n_held--;
             forget_pool_if_unused(index, pool);
         }
     }
-    if (on_site) {
-        report_sites(index, &sites, on_site, aux);
-    }
+    report_sites(index, &sites, on_site, aux);
 }
 
 static void
@@ -363,12 +357,6 @@ void
 indexed_slice_copy_matches(struct indexed_slice *slice, const struct indexed_slice *original)
 {
     RC_SET(slice->matches, original->matches);
-}
-
-bool
-indexed_slice_is_complete(const struct indexed_slice *slice)
-{
-    return slice->pool->n_slices >= (int64_t) slice->object->n_pool_slices;
 }
 
 bool

@@ -20,9 +20,17 @@ enum counted_pods {
 struct device_pool {
     atom_t driver, name;
     struct list slices;
+    int64_t n_declared; /* The sum of their resourceSliceCounts. */
     uint32_t n_slices;
     uint32_t n_held; /* The pool is kept while it has a slice or a held device. */
 };
+
+/* Whether the pool has all the slices that its driver has announced. */
+static inline bool
+device_pool_is_complete(const struct device_pool *pool)
+{
+    return (int64_t) pool->n_slices * pool->n_slices >= pool->n_declared;
+}
 
 struct indexed_slice {
     device_bits held[2]; /* By other pods, and by the pods of charges. */
@@ -61,6 +69,7 @@ struct topo_node;
 struct device_site {
     atom_t key; /* A local site's node, or a shared site's selector as text. */
     bool shared;
+    bool listed; /* It is about to be reported. */
     VEC(struct site_part) parts;
     VEC(struct pending_pods) pending;
     VEC(struct topo_node *) nodes; /* Of a shared site.  The index's owner fills this in. */
@@ -83,7 +92,7 @@ void device_index_destroy(struct device_index *index);
 void device_index_set_slice(struct device_index *index, atom_t name,
                             const struct resource_slice *slice, device_site_fn *on_site, void *aux);
 
-/* Adds ('delta' 1) or removes (-1) one holder of each device of 'hold'.  'on_site' may be NULL. */
+/* Adds ('delta' 1) or removes (-1) one holder of each device of 'hold'. */
 void device_index_hold(struct device_index *index, const struct device_hold *hold, int delta,
                        device_site_fn *on_site, void *aux);
 
@@ -93,9 +102,6 @@ const struct slice_match *indexed_slice_match(struct indexed_slice *slice,
 
 /* Gives 'slice' the remembered results of the same slice in another index. */
 void indexed_slice_copy_matches(struct indexed_slice *slice, const struct indexed_slice *original);
-
-/* Whether the pool has all the slices that its driver has announced. */
-bool indexed_slice_is_complete(const struct indexed_slice *slice);
 
 /* Whether a shared site, which must have a part, is in reach of 'node'. */
 bool device_site_reaches(const struct device_site *site, const struct node *node);

@@ -420,8 +420,8 @@ site_offer_for(const struct device_site *site, const struct device_need *need)
                      ? indexed_slice_match(part->slice, option->filter)->possible & part->devices
                      : match.possible) != 0;
             if (match.possible != match.certain) {
-                offer.obstacle =
-                    indexed_slice_is_complete(part->slice) ? DEVICES_UNKNOWN : DEVICES_INCOMPLETE;
+                offer.obstacle = device_pool_is_complete(part->slice->pool) ? DEVICES_UNKNOWN
+                                                                            : DEVICES_INCOMPLETE;
             }
         }
         offer.enough = offer.enough || n_certain >= MAX(option->count, 1);

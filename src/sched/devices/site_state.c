@@ -35,7 +35,7 @@ site_part_match(const struct site_part *part, const struct device_option *option
         }
     }
     match.possible &= usable;
-    match.certain &= indexed_slice_is_complete(part->slice) ? usable : 0;
+    match.certain &= device_pool_is_complete(part->slice->pool) ? usable : 0;
     match.failed &= part->devices;
     return match;
 }
@@ -88,7 +88,7 @@ read_option(const struct site_state *state, const struct device_site *site,
         struct slice_match match = site_part_match(part, option);
         device_bits free = ~held_in(part->slice, counted);
         any_certain = any_certain || match.certain;
-        complete = complete && indexed_slice_is_complete(part->slice);
+        complete = complete && device_pool_is_complete(part->slice->pool);
         if (all) {
             result.count += device_bits_count(
                 indexed_slice_match(part->slice, option->filter)->possible & part->devices);
@@ -329,14 +329,15 @@ read_pool_counters(struct site_state *state, const struct device_site *site,
     TABLE_DESTROY_WITH(&tallies, free);
 }
 
+/* An incomplete pool gives no room, so its counters do not matter. */
 static void
 read_counters(struct site_state *state, const struct device_site *site, enum counted_pods counted)
 {
     VEC(const struct device_pool *) pools = {0};
     for (size_t i = 0; i < state->n_devices; i++) {
         const struct device_pool *pool = state->devices[i].slice->pool;
-        if (counters_of(&state->devices[i]).n && !VEC_CONTAINS(&pools, pool) &&
-            find_taker(state, i)) {
+        if (counters_of(&state->devices[i]).n && device_pool_is_complete(pool) &&
+            !VEC_CONTAINS(&pools, pool) && find_taker(state, i)) {
             VEC_PUSH(&pools, pool);
             read_pool_counters(state, site, pool, counted);
         }

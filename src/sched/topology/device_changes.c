@@ -70,7 +70,7 @@ topo_count_hold(struct topo *topo, const struct device_hold *hold, int delta)
     }
     if (hold->workload) {
         struct topo_node *node = topo_ensure_node(topo, hold->node);
-        node_devices_hold(node, &topo->devices, hold, delta);
+        node_devices_hold(node, topo, hold, delta);
         note_change(topo, node);
         topo_forget_if_unused(topo, node);
     } else {

@@ -1,5 +1,7 @@
 #include "node_devices.h"
 
+#include "topo_state.h"
+
 void
 node_devices_destroy(struct node_devices *devices)
 {
@@ -151,12 +153,23 @@ is_placed(const struct node_devices *devices, const struct device_hold *hold)
     return false;
 }
 
+/* A held device may consume counters that the devices of other nodes consume too. */
 static void
-set_in_force(struct node_devices *devices, struct placed_hold *placed, bool in_force)
+note_other_node(void *holder_, struct device_site *site)
+{
+    const struct topo_node *holder = holder_;
+    if (!site->shared && site != holder->site) {
+        topo_node_note_change(topo_ensure_node(holder->devices->topo, site->key));
+    }
+}
+
+static void
+set_in_force(struct topo_node *node, struct placed_hold *placed, bool in_force)
 {
     if (placed->in_force != in_force) {
         placed->in_force = in_force;
-        device_index_hold(devices->index, placed->hold, in_force ? 1 : -1, NULL, NULL);
+        device_index_hold(&node->devices->topo->devices, placed->hold, in_force ? 1 : -1,
+                          note_other_node, node);
     }
 }
 
@@ -233,7 +246,7 @@ node_devices_update(struct topo_node *node)
     }
     VEC_DESTROY(&devices->shares);
     VEC_FOR_EACH (placed, &devices->holds) {
-        set_in_force(devices, placed, is_placed(devices, placed->hold));
+        set_in_force(node, placed, is_placed(devices, placed->hold));
     }
     for (size_t i = devices->users.n; i-- > 0;) {
         const struct device_users *users = &devices->users.items[i];
@@ -278,16 +291,16 @@ node_devices_place(struct topo_node *node, const struct placed_pods *placed, boo
 }
 
 void
-node_devices_hold(struct topo_node *node, struct device_index *index,
-                  const struct device_hold *hold, int delta)
+node_devices_hold(struct topo_node *node, struct topo *topo, const struct device_hold *hold,
+                  int delta)
 {
     struct node_devices *devices = ensure_devices(node);
-    devices->index = index;
+    devices->topo = topo;
     if (delta > 0) {
         VEC_PUSH(&devices->holds, (struct placed_hold){hold, false});
     } else {
         struct placed_hold *placed = VEC_FIND(&devices->holds, hold, hold);
-        set_in_force(devices, placed, false);
+        set_in_force(node, placed, false);
         *placed = devices->holds.items[--devices->holds.n];
     }
     node_devices_update(node);

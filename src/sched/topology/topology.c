@@ -37,11 +37,13 @@ topo_destroy(struct topo *topo)
     free(topo);
 }
 
+/* The shared devices that the node's pods free may serve the nodes of any flavor. */
 static void
-mark_trees_grown(struct topo *topo, const struct node *object)
+mark_trees_grown(struct topo *topo, const struct topo_node *node)
 {
+    bool shares = node_has_shared_sites(node) && node->devices->users.n;
     TABLE_FOR_EACH (struct domain_tree, tree, &topo->trees) {
-        tree->grown = tree->grown || domain_tree_has(tree, object);
+        tree->grown = tree->grown || shares || domain_tree_has(tree, node->object);
     }
 }
 
@@ -49,14 +51,14 @@ void
 topo_note_domain_growth(struct topo *topo, const struct charged_domain *domain)
 {
     VEC_FOR_EACH (node, &domain->nodes) {
-        mark_trees_grown(topo, (*node)->object);
+        mark_trees_grown(topo, *node);
     }
 }
 
 void
 topo_note_growth(struct topo *topo, const struct topo_node *node)
 {
-    mark_trees_grown(topo, node->object);
+    mark_trees_grown(topo, node);
 
     /* Pods of its wide domains may now be packed onto 'node', which frees their other nodes. */
     VEC_FOR_EACH (domain, &node->domains) {

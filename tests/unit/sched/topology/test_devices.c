@@ -282,6 +282,39 @@ TEST(devices_that_share_counters_with_another_node_give_no_room)
     testbed_destroy(testbed);
 }
 
+TEST(a_placed_pod_that_uses_up_shared_counters_changes_the_room_of_other_nodes)
+{
+    struct testbed *testbed = two_racks(LEVELS);
+    testbed_slice(testbed, "pool#1", "n1", "u t/0.30");
+    testbed_slice(testbed, "pool#2", "n2", "v");
+    struct testbed_job *job = TESTBED_JOB(testbed, {1, .devices = "t:1"});
+    assert_string_equal(testbed_admit(testbed, job), "n1:1");
+    testbed_slice(testbed, "pool#2", "n2", "t t t/0.30");
+    assert_int_equal(count_room(testbed, "t:1"), 0);
+
+    testbed_hold(testbed, job, "n1", "pool/1");
+    assert_string_equal(testbed_place(testbed, TESTBED_JOB(testbed, {1, .devices = "t:1"})),
+                        "n2:1");
+    testbed_destroy(testbed);
+}
+
+TEST(shared_devices_that_a_job_frees_are_room_on_other_flavors)
+{
+    struct testbed *testbed = two_racks(LEVELS);
+    testbed_flavor(testbed, "old", "'nodeLabels': {'pool': 'old'}");
+    TESTBED_NODE(testbed, "b1/r3/n6", .pool = "old");
+    testbed_slice(testbed, "net", "all", "c");
+    struct testbed_job *job = TESTBED_JOB(testbed, {1, .devices = "a:1 c:1"});
+    assert_string_equal(testbed_admit(testbed, job), "n1:1");
+    while (topo_next_grown(testbed->topo)) {
+    }
+
+    testbed_finish(testbed, job);
+    assert_string_equal(topo_next_grown(testbed->topo), "gpu");
+    assert_non_null(topo_next_grown(testbed->topo));
+    testbed_destroy(testbed);
+}
+
 TEST(a_leader_and_other_pod_sets_take_devices_from_the_workers)
 {
     struct testbed *testbed = two_racks(LEVELS);
@@ -411,6 +444,8 @@ main(void)
         cmocka_unit_test(devices_that_nodes_share_count_once),
         cmocka_unit_test(a_gang_goes_to_the_rack_that_has_shared_devices_for_it),
         cmocka_unit_test(devices_that_share_counters_with_another_node_give_no_room),
+        cmocka_unit_test(a_placed_pod_that_uses_up_shared_counters_changes_the_room_of_other_nodes),
+        cmocka_unit_test(shared_devices_that_a_job_frees_are_room_on_other_flavors),
         cmocka_unit_test(a_leader_and_other_pod_sets_take_devices_from_the_workers),
         cmocka_unit_test(pods_on_a_rack_are_packed_by_their_devices),
         cmocka_unit_test(a_node_that_lost_its_devices_is_overcommitted_and_can_be_replaced),
