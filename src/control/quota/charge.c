@@ -110,13 +110,16 @@ charge_reclaimable(const struct workload_record *record, struct reclaimable_buff
 }
 
 /* Returns a new reference to the demand of a Workload that has an admission.  Its pods may exist,
- * so they keep the devices that the scheduler knows of. */
+ * so they keep the devices that the scheduler knows of.  Pods that await nodes are placed by the
+ * templates and classes as they are now, since a class may come with the nodes' driver. */
 static const struct demand *
 admitted_demand(const struct workload_record *record, const reclaimable_span *reclaimable)
 {
     const struct demand *demand = record_demand(record, reclaimable);
-    if (record->entry && sched_workload(record->entry)->admission) {
-        RC_MOVE(demand, demand_keep_devices(demand, sched_workload(record->entry)->demand));
+    const struct sched_workload *known = record->entry ? sched_workload(record->entry) : NULL;
+    if (known && known->admission &&
+        (!admission_awaits_nodes(known->admission) || demand_device_error(demand))) {
+        RC_MOVE(demand, demand_keep_devices(demand, known->demand));
     }
     return demand;
 }

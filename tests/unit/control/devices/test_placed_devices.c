@@ -1,5 +1,6 @@
 /* The devices of placed jobs, as their templates and slices come and go: see docs/devices.md. */
 #include "unit/control/devices/device_cases.h"
+#include "unit/control/provisioning/provisioning_cases.h"
 
 #define ON_THE_NODE LABEL_HOSTNAME ": node"
 #define HAS_TOPOLOGY                                                                               \
@@ -29,6 +30,11 @@
 #define A_THIRD_COMES PATCH("resourceslices/node", "{spec: {devices: [" TWO ", {name: c}]}}")
 #define LOSES_ITS_POD DELETE("pods/p"), PATCH("jobs/j", "{status: {active: 0, ready: 0}}")
 
+/* The check of the Job "j" is Ready, and its node has yet to publish devices. */
+#define AWAITS_DEVICES(request)                                                                    \
+    MAPPED, HAS_TOPOLOGY, PROVISIONING("{}"), CLAIM_TEMPLATE(request), JOB("j", WITH(CLAIMS)),     \
+        SETTLE, PROVIDER_SAYS("1", IS_TRUE("Provisioned")), RUN(3), JOB_WAITS
+
 static const struct table_case cases[] = {
     {"slices that were not kept are listed again for the first topology",
      {HAS_GPU_QUOTA, CLASS(BACKS), SLICE("node", TWO), RUN(1), HAS_TOPOLOGY, NEXT_JOB,
@@ -45,6 +51,19 @@ static const struct table_case cases[] = {
     {"a job whose pods need other devices is placed again at its next pod",
      {FILLS_THE_NODE, REMAKE(ANY_GPUS(2)), RUNS_ON, LOSES_ITS_POD, EVICTED}},
     {"one whose pods need fewer is not", {FILLS_THE_NODE, REMAKE(GPUS(1)), LOSES_ITS_POD, RUNS_ON}},
+
+    /* Delayed topology. */
+    {"a node that joins before its slice",
+     {CLASS(""), AWAITS_DEVICES(GPUS(2)), SLICE("node", TWO), RUN(3), JOB_RUNS}},
+    {"a class that comes with the nodes",
+     {AWAITS_DEVICES(GPUS(2)), SLICE("node", TWO), RUN(3), JOB_WAITS, CLASS(""), RUN(3), JOB_RUNS}},
+    {"a job is placed by its template as that is then, and keeps its charge",
+     {CLASS(""), AWAITS_DEVICES(GPUS(3)), SLICE("node", TWO), RUN(3), JOB_WAITS, REMAKE(GPUS(2)),
+      RUN(3), JOB_RUNS, QUEUE_USES("3", "0")}},
+    {"a larger template makes it queue again",
+     {CLASS(""), AWAITS_DEVICES(GPUS(1)), REMAKE(GPUS(2)), CHARGED("gpus: '2'")}},
+    {"a deleted template does not place a job",
+     {CLASS(""), AWAITS_DEVICES(GPUS(2)), NO_TEMPLATE, RUN(3), JOB_WAITS}},
 };
 
 int
