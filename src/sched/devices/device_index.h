@@ -72,7 +72,10 @@ struct device_site {
     bool listed; /* It is about to be reported. */
     VEC(struct site_part) parts;
     VEC(struct pending_pods) pending;
-    VEC(struct topo_node *) nodes; /* Of a shared site.  The index's owner fills this in. */
+
+    /* The index's owner fills these in. */
+    struct topo_node *node;        /* Of a local site. */
+    VEC(struct topo_node *) nodes; /* Of a shared site. */
 };
 
 /* A zeroed index is empty. */

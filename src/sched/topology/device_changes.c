@@ -14,6 +14,7 @@ static void
 change_local_site(struct topo *topo, struct device_site *site)
 {
     struct topo_node *node = topo_ensure_node(topo, site->key);
+    site->node = node;
     node->site = site->parts.n ? site : NULL;
     node_devices_update(node);
     note_change(topo, node);
@@ -54,7 +55,7 @@ on_held(void *topo_, struct device_site *site)
 {
     struct topo *topo = topo_;
     if (!site->shared) {
-        note_change(topo, topo_ensure_node(topo, site->key));
+        note_change(topo, site->node);
         return;
     }
     TABLE_FOR_EACH (struct domain_tree, tree, &topo->trees) {
@@ -70,7 +71,7 @@ topo_count_hold(struct topo *topo, const struct device_hold *hold, int delta)
     }
     if (hold->workload) {
         struct topo_node *node = topo_ensure_node(topo, hold->node);
-        node_devices_hold(node, topo, hold, delta);
+        node_devices_hold(node, &topo->devices, hold, delta);
         note_change(topo, node);
         topo_forget_if_unused(topo, node);
     } else {

@@ -1,7 +1,5 @@
 #include "node_devices.h"
 
-#include "topo_state.h"
-
 void
 node_devices_destroy(struct node_devices *devices)
 {
@@ -155,11 +153,10 @@ is_placed(const struct node_devices *devices, const struct device_hold *hold)
 
 /* A held device may consume counters that the devices of other nodes consume too. */
 static void
-note_other_node(void *holder_, struct device_site *site)
+note_other_node(void *holder, struct device_site *site)
 {
-    const struct topo_node *holder = holder_;
-    if (!site->shared && site != holder->site) {
-        topo_node_note_change(topo_ensure_node(holder->devices->topo, site->key));
+    if (site->node && site->node != holder) {
+        topo_node_note_change(site->node);
     }
 }
 
@@ -168,8 +165,8 @@ set_in_force(struct topo_node *node, struct placed_hold *placed, bool in_force)
 {
     if (placed->in_force != in_force) {
         placed->in_force = in_force;
-        device_index_hold(&node->devices->topo->devices, placed->hold, in_force ? 1 : -1,
-                          note_other_node, node);
+        device_index_hold(node->devices->index, placed->hold, in_force ? 1 : -1, note_other_node,
+                          node);
     }
 }
 
@@ -291,11 +288,11 @@ node_devices_place(struct topo_node *node, const struct placed_pods *placed, boo
 }
 
 void
-node_devices_hold(struct topo_node *node, struct topo *topo, const struct device_hold *hold,
-                  int delta)
+node_devices_hold(struct topo_node *node, struct device_index *index,
+                  const struct device_hold *hold, int delta)
 {
     struct node_devices *devices = ensure_devices(node);
-    devices->topo = topo;
+    devices->index = index;
     if (delta > 0) {
         VEC_PUSH(&devices->holds, (struct placed_hold){hold, false});
     } else {

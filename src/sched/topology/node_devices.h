@@ -8,8 +8,6 @@
 #include "node.h"
 #include "sched/devices/site_room.h"
 
-struct topo;
-
 /* Like pods on a node. */
 struct device_users {
     const struct pod_devices *devices;
@@ -43,7 +41,7 @@ struct node_devices {
     VEC(struct site_share) shares; /* What the node has added to the sites' pending pods. */
     VEC(struct placed_pods) placed;
     VEC(struct placed_hold) holds;
-    struct topo *topo; /* Set while there are holds. */
+    struct device_index *index; /* Set while there are holds. */
 };
 
 void node_devices_destroy(struct node_devices *devices);
@@ -57,8 +55,8 @@ void node_devices_use(struct topo_node *node, enum node_use use, const struct po
 void node_devices_place(struct topo_node *node, const struct placed_pods *placed, bool present);
 
 /* Adds ('delta' 1) or removes (-1) a hold that names 'node'. */
-void node_devices_hold(struct topo_node *node, struct topo *topo, const struct device_hold *hold,
-                       int delta);
+void node_devices_hold(struct topo_node *node, struct device_index *index,
+                       const struct device_hold *hold, int delta);
 
 /* Makes 'site', which is shared, one of the node's or not. */
 void node_devices_reach(struct topo_node *node, struct device_site *site, bool reaches);
