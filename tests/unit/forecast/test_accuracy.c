@@ -11,8 +11,8 @@ score(usec_t spread, struct estimate *last)
 {
     struct accuracy *accuracy = accuracy_create();
     for (int i = 0; i < 2 * ACCURACY_WINDOW; i++) {
-        *last = (struct estimate){ESTIMATE_KNOWN, 2 * HOUR,      2 * HOUR, 2 * HOUR,
-                                  NULL,           FOOTING_USUAL, false};
+        *last = (struct estimate){ESTIMATE_KNOWN, 2 * HOUR, 2 * HOUR, 2 * HOUR,
+                                  .footing = FOOTING_USUAL};
         struct issued_estimate issued = accuracy_issue(accuracy, HOUR, last);
         accuracy_score(accuracy, &issued,
                        2 * HOUR - spread + (usec_t) sample_random(2 * (uint64_t) spread + 1));
@@ -39,7 +39,7 @@ TEST(starts_that_come_true_narrow_only_their_own_footing_and_never_a_guess)
 {
     for (enum estimate_footing scored = 0; scored < N_FOOTINGS; scored++) {
         struct accuracy *accuracy = accuracy_create();
-        struct estimate wide = {ESTIMATE_KNOWN, 3 * HOUR, 2 * HOUR, 9 * HOUR, NULL, scored, false};
+        struct estimate wide = {ESTIMATE_KNOWN, 3 * HOUR, 2 * HOUR, 9 * HOUR, .footing = scored};
         for (int i = 0; i < 100; i++) {
             struct estimate estimate = wide;
             struct issued_estimate issued = accuracy_issue(accuracy, HOUR, &estimate);
