@@ -77,9 +77,10 @@ build/asan/%.o: %.c | libraries
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) $(WARNINGS) $(SANITIZE) -MMD -MP -c $< -o $@
 
+# An unused function may be a test that main() does not list.
 build/asan/tests/%.o: tests/%.c | libraries
 	@mkdir -p $(@D)
-	$(CC) $(COMPILE) -Itests -Wall $(SANITIZE) -MMD -MP -c $< -o $@
+	$(CC) $(COMPILE) -Itests -Wall -Werror=unused-function $(SANITIZE) -MMD -MP -c $< -o $@
 
 # Only clang has libFuzzer.
 build/fuzz/%.o: %.c | libraries

@@ -49,6 +49,16 @@ decode_slice(const struct store_type *type, const cJSON *object)
 
 /* Which records a change concerns. */
 
+/* A list ends with every record enqueued, so its objects need not look through the records. */
+static void
+enqueue_if(const struct device_watches *watches,
+           bool (*filter)(const struct workload_record *, const void *aux), const void *aux)
+{
+    if (!runtime_is_listing(watches->records->runtime)) {
+        records_enqueue_if(watches->records, filter, aux);
+    }
+}
+
 /* 'aux' is the meta of the template to look for, or NULL for any resource claim. */
 static bool
 has_resource_claims(const struct workload_record *record, const void *aux)
@@ -87,7 +97,7 @@ trim(struct timer *timer)
 {
     struct device_watches *watches = CONTAINER_OF(timer, struct device_watches, trim);
     device_catalog_trim(watches->objects.catalog);
-    records_enqueue_if(watches->records, has_resource_claims, NULL);
+    enqueue_if(watches, has_resource_claims, NULL);
 }
 
 static void
@@ -107,7 +117,7 @@ on_class(void *aux, const struct store_change *change)
     sched_set_device_class(watches->records->sched, change->meta->name, new);
     if (!old || !new || old->filter != new->filter || old->meta.error != new->meta.error ||
         old->extended_resource != new->extended_resource) {
-        records_enqueue_if(watches->records, may_use_classes, new ? new->extended_resource : NULL);
+        enqueue_if(watches, may_use_classes, new ? new->extended_resource : NULL);
         trim_later(watches);
     }
 }
@@ -120,7 +130,7 @@ on_template(void *aux, const struct store_change *change)
     device_objects_set_template(&watches->objects, change->meta->namespace, change->meta->name,
                                 new);
     if (!old || !new || old->spec != new->spec) {
-        records_enqueue_if(watches->records, has_resource_claims, change->meta);
+        enqueue_if(watches, has_resource_claims, change->meta);
         trim_later(watches);
     }
 }
@@ -131,7 +141,7 @@ on_slice(void *aux, const struct store_change *change)
     struct device_watches *watches = aux;
     device_catalog_set_slice(watches->objects.catalog, change->meta->name, change->new);
     if (device_catalog_take_change(watches->objects.catalog)) {
-        records_enqueue_if(watches->records, has_resource_claims, NULL);
+        enqueue_if(watches, has_resource_claims, NULL);
     }
 }
 
@@ -187,7 +197,7 @@ device_watches_note_errors(struct device_watches *watches)
     changed |= note_error(watches->stores[DEVICE_TEMPLATES], &objects->templates_error);
     changed |= note_error(watches->stores[DEVICE_SLICES], &objects->slices_error);
     if (changed) {
-        records_enqueue_if(watches->records, NULL, NULL);
+        enqueue_if(watches, NULL, NULL);
     }
 }
 

@@ -451,13 +451,13 @@ TEST(a_job_that_needs_a_providers_nodes_has_a_time_for_its_quota_and_none_for_it
 {
     struct scene scene = scene_with_check();
     scene.awaits_nodes = second_job_awaits_nodes;
-    for (int i = 0; i < 3; i++) {
-        submit(&scene, "q", 4, HOUR, 0);
-    }
+    usec_t began = submit(&scene, "q", 4, HOUR, 0)->workload.admitted_at;
+    submit(&scene, "q", 4, HOUR, 0);
+    submit(&scene, "q", 4, HOUR, 0);
     forecast(&scene);
     assert_int_equal(scene.estimates[1].state, ESTIMATE_UNKNOWN);
     assert_int_equal(scene.estimates[1].start, 0);
-    assert_int_equal(scene.estimates[1].quota_at, scene.harness->now + HOUR);
+    assert_int_equal(scene.estimates[1].quota_at, began + HOUR);
     sample_expect_part(scene.estimates[1].message, "it waits for a provider's nodes");
     assert_int_equal(scene.estimates[2].state, ESTIMATE_UNKNOWN);
     assert_int_equal(scene.estimates[2].quota_at, 0);
@@ -469,14 +469,14 @@ TEST(a_start_rests_on_no_job_that_needs_nodes_but_its_range_allows_for_them)
 {
     struct scene scene = scene_with_check();
     scene.awaits_nodes = second_job_awaits_nodes;
-    submit(&scene, "q", 4, HOUR, 0);
+    usec_t began = submit(&scene, "q", 4, HOUR, 0)->workload.admitted_at;
     submit(&scene, "q", 2, MINUTE, 0);
     submit(&scene, "q", 2, 80 * HOUR, 0);
     submit(&scene, "q", 2, HOUR, 0);
     forecast(&scene);
     assert_int_equal(scene.estimates[3].state, ESTIMATE_KNOWN);
-    assert_int_equal(scene.estimates[3].start, scene.harness->now + 81 * HOUR);
-    assert_true(scene.estimates[3].earliest <= scene.harness->now + HOUR + MINUTE);
+    assert_int_equal(scene.estimates[3].start, began + 81 * HOUR);
+    assert_true(scene.estimates[3].earliest <= began + HOUR + MINUTE);
     scene_destroy(&scene);
 }
 
@@ -783,6 +783,9 @@ main(void)
         SAMPLE_TEST(a_budget_that_others_will_spend_first_is_no_reason_for_never),
         SAMPLE_TEST(a_job_that_would_reach_maintenance_starts_at_its_end),
         SAMPLE_TEST(a_job_that_fits_only_within_its_reservation_starts_with_that),
+        SAMPLE_TEST(
+            a_job_that_needs_a_providers_nodes_has_a_time_for_its_quota_and_none_for_its_start),
+        SAMPLE_TEST(a_start_rests_on_no_job_that_needs_nodes_but_its_range_allows_for_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
