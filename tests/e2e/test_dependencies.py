@@ -13,13 +13,13 @@ from .people import EVERYTHING, grant, person
 from .plugin import column, table
 from .pods import PodTeam
 from .team import RUNNING, WAITING
+from .training import NOBODY
 
 pytestmark = pytest.mark.together
 
 AFTER, SWEEP, LIMIT = "usher/after", "usher/sweep", "usher/sweep-limit"
 
 # Such a Job gets no pods.
-NOBODY = {"managedBy": "example.com/nobody"}
 
 
 @pytest.fixture
@@ -61,8 +61,8 @@ def test_mistakes_are_refused_and_a_cycle_is_reported(team):
     with pytest.raises(ApiError, match="cannot wait for its own group"):
         team.launch_group("group", "a", annotations={AFTER: "group"})
 
-    first = team.submit("first", annotations={AFTER: "second"}, **NOBODY)
-    team.submit("second", annotations={AFTER: "first"}, **NOBODY)
+    first = team.submit("first", annotations={AFTER: "second"}, managedBy=NOBODY)
+    team.submit("second", annotations={AFTER: "first"}, managedBy=NOBODY)
     team.expect_event(first, "DependencyCycle")
     team.edit("first", metadata={"annotations": {AFTER: None}})
     team.expect(first=RUNNING, second=WAITING)
@@ -72,8 +72,8 @@ def test_a_sweep_runs_twenty_at_a_time(team, user):
     team.queue({"cpu": 100})
     names = [f"lr-{i}" for i in range(23)]
     for name in names:
-        team.submit(name, annotations={SWEEP: "LR", LIMIT: "20"}, **NOBODY)
-    team.submit("other", **NOBODY)
+        team.submit(name, annotations={SWEEP: "LR", LIMIT: "20"}, managedBy=NOBODY)
+    team.submit("other", managedBy=NOBODY)
     team.expect(other=RUNNING, **dict(zip(names, [RUNNING] * 20 + [WAITING] * 3, strict=True)))
 
     sweep, other = table(user("jobs"))
@@ -96,9 +96,9 @@ def test_this_job_of_mine_first(team, user, plane):
     me.api = team.api.impersonating(account)
     grant(team, account, EVERYTHING | {"apiGroups": [""], "resources": ["pods"]})
     bob = person(team, "bob")
-    bob.submit("runs", **NOBODY)
+    bob.submit("runs", managedBy=NOBODY)
     for who, name in [(bob, "bob-1"), (me, "mine-1"), (bob, "bob-2"), (me, "mine-2")]:
-        who.submit(name, **NOBODY)
+        who.submit(name, managedBy=NOBODY)
     me.launch("mine-3")
     bob.launch("bob-3")
     order = ["bob-1", "mine-1", "bob-2", "mine-2", "pod/mine-3", "pod/bob-3"]

@@ -14,11 +14,11 @@ from tests.cluster.wait import wait_for, wait_for_value
 
 from .device_mappings import GPU_MEMORY, GPUS
 from .team import FINISHED, RUNNING, WAITING, evictions, group, verdict
+from .training import NOBODY
 
 pytestmark = [pytest.mark.together, pytest.mark.dra]
 
 EXAMPLE = ROOT / "config/examples/devices"
-NOBODY = {"managedBy": "example.com/nobody"}  # The Job gets no pods.
 
 
 def expect_refusal(team, name, part):
@@ -78,7 +78,7 @@ def test_what_is_not_certain_is_charged_by_its_most_and_says_so(team, devices):
         "unknown": (choice(devices.partition, 1, unknown), {GPU_MEMORY: "40Gi"}, "findAll"),
     }
     for name, (request, charge, note) in cases.items():
-        team.submit(name, {}, pod=devices.template(name, request), **NOBODY)
+        team.submit(name, {}, pod=devices.template(name, request), managedBy=NOBODY)
         team.expect(**{name: RUNNING})
         workload = team.workload(name)
         assert workload["status"]["admission"]["podSetAssignments"][0]["resourceUsage"] == charge

@@ -16,9 +16,9 @@ from tests.cluster.wait import wait_for, wait_for_value
 from .plugin import column, fields, table
 from .team import FINISHED, GPU, RUNNING, WAITING
 from .test_offline_check import run
+from .training import NOBODY
 from .views import bind
 
-NOBODY = {"managedBy": "example.com/nobody"}
 NOW = "2026-03-02T15:00:00Z"
 
 pytestmark = pytest.mark.together
@@ -53,7 +53,7 @@ def test_history_lists_and_filters_what_ended_in_the_namespaces_of_the_user(team
     bind(friend, team.name)
     for each, job in ((friend, "ours"), (stranger, "secret")):
         each.local_queue(queue)
-        each.submit(job, **NOBODY)
+        each.submit(job, managedBy=NOBODY)
         each.expect(**{job: RUNNING})
         each.delete(job)
     assert user.kubectl("usher", "history") == ("", f"No job has ended in namespace {team.name}.\n")
@@ -143,9 +143,9 @@ def test_usage_agrees_with_the_records_and_shows_other_teams_as_totals(team, new
     queue = team.queue({"cpu": 90000, GPU: 20000})
     other = new_team()
     other.local_queue(queue)
-    name = submit_as(user, team, "mine", {"cpu": 14400, GPU: 3600}, **NOBODY)
-    team.submit("theirs", {"cpu": 3600, GPU: 7200}, **NOBODY)
-    other.submit("secret", {GPU: 3600}, **NOBODY)
+    name = submit_as(user, team, "mine", {"cpu": 14400, GPU: 3600}, managedBy=NOBODY)
+    team.submit("theirs", {"cpu": 3600, GPU: 7200}, managedBy=NOBODY)
+    other.submit("secret", {GPU: 3600}, managedBy=NOBODY)
     team.expect(mine=RUNNING, theirs=RUNNING)
     other.expect(secret=RUNNING)
     others = f"(others in {team.unique('main')})"

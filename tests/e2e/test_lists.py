@@ -19,7 +19,8 @@ from .plugin import User, column, table
 from .serving import ServingTeam
 from .team import GPU, RUNNING, TIME_LIMIT, WAITING
 from .test_offline_check import run
-from .test_plugin import NOBODY, name_of
+from .test_plugin import name_of
+from .training import NOBODY
 from .views import bind
 
 pytestmark = pytest.mark.together
@@ -94,11 +95,11 @@ def test_jobs_shows_what_runs_and_what_waits_with_size_and_times(team, user):
 
 def test_lists_select_sort_and_name_as_kubectl_does(team, user):
     queue = team.queue({"cpu": 1})
-    team.submit("j1", labels={"env": "test"}, **NOBODY)
+    team.submit("j1", labels={"env": "test"}, managedBy=NOBODY)
     team.expect(j1=RUNNING)
-    team.submit("j10", {"cpu": 3}, priority=7, labels={"env": "prod"}, **NOBODY)
-    team.submit("j9", {"cpu": 20}, priority=5, labels={"env": "test", "a": "b"}, **NOBODY)
-    team.submit("j2", {"cpu": 2}, priority=6, **NOBODY)
+    team.submit("j10", {"cpu": 3}, priority=7, labels={"env": "prod"}, managedBy=NOBODY)
+    team.submit("j9", {"cpu": 20}, priority=5, labels={"env": "test", "a": "b"}, managedBy=NOBODY)
+    team.submit("j2", {"cpu": 2}, priority=6, managedBy=NOBODY)
     team.expect(j10=WAITING, j9=WAITING, j2=WAITING)
 
     for selector in ("env=test", "env!=test", "env in (test,prod),!a", "a", "env=none"):
@@ -145,8 +146,8 @@ def test_a_watch_prints_each_change_once_and_how_a_job_left(team, user):
     team.queue()
     team.submit("first", labels={"w": "1"})
     team.running_pods("first")
-    team.submit("second", **NOBODY)
-    team.submit("third", {"cpu": 9}, **NOBODY)
+    team.submit("second", managedBy=NOBODY)
+    team.submit("third", {"cpu": 9}, managedBy=NOBODY)
     team.edit("second", metadata={"finalizers": ["example.com/keep"]})
     team.expect(second=WAITING, third=WAITING)
     with (
@@ -173,8 +174,8 @@ def test_hold_and_resume_take_a_selector(team, user):
     team.queue()
     team.submit("a", labels={"sweep": "1"})
     team.expect(a=RUNNING)
-    team.submit("b", priority=1, labels={"sweep": "1"}, **NOBODY)
-    team.submit("c", labels={"sweep": "2"}, **NOBODY)
+    team.submit("b", priority=1, labels={"sweep": "1"}, managedBy=NOBODY)
+    team.submit("c", labels={"sweep": "2"}, managedBy=NOBODY)
     team.expect(b=WAITING, c=WAITING)
 
     assert user("hold", "-l", "sweep=1") == "job.batch/b held\njob.batch/a held\n"
@@ -199,9 +200,9 @@ def test_a_name_that_does_not_exist_is_an_error_with_the_nearest_that_may_be_see
     queue = team.queue({"cpu": 0})
     stranger = new_team()
     stranger.local_queue(queue, "secret")
-    stranger.submit("secret", queue="secret", **NOBODY)
-    team.submit("train", **NOBODY)
-    team.submit("lost", queue="gone", **NOBODY)
+    stranger.submit("secret", queue="secret", managedBy=NOBODY)
+    team.submit("train", managedBy=NOBODY)
+    team.submit("lost", queue="gone", managedBy=NOBODY)
     team.expect(train=WAITING, lost=WAITING)
     stranger.expect(secret=WAITING)
 
@@ -237,8 +238,8 @@ def test_the_shell_is_offered_commands_flags_and_names(binary, team, new_team, u
     friend.local_queue(queue, "ours")
     stranger.local_queue(queue, "secret")
     bind(friend, team.name)
-    team.submit("train-1", **NOBODY)
-    team.submit("train-2", **NOBODY)
+    team.submit("train-1", managedBy=NOBODY)
+    team.submit("train-2", managedBy=NOBODY)
     team.expect(**{"train-1": RUNNING, "train-2": WAITING})
     assert user.completions("re") == ["resume", "readmit"]
     assert user.completions("pending", "--all") == ["--all-namespaces"]

@@ -19,9 +19,9 @@ from .test_checks import Check, checked_queue, reserve
 from .test_offline_check import run
 from .test_pending_list import listed
 from .test_pods_ready import NEVER_READY
+from .training import NOBODY
 from .views import API, bind, many_groups_token
 
-NOBODY = {"managedBy": "example.com/nobody"}
 HOSTILE = "\x1b]0;title\x07\x1b[2J\x9b31m\u202e\x7f\nforged"
 
 pytestmark = pytest.mark.together
@@ -34,7 +34,7 @@ def name_of(obj):
 def test_status_api_dashboard_and_plugin_give_the_order_in_which_ten_jobs_start(binary, team, user):
     queue = team.queue({"cpu": 0})
     for i in range(10):
-        team.submit(f"j{i}", priority=i % 3, **NOBODY)
+        team.submit(f"j{i}", priority=i % 3, managedBy=NOBODY)
     order = ["j2", "j5", "j8", "j1", "j4", "j7", "j0", "j3", "j6", "j9"]
     wait_for_value(lambda: listed(team, queue), order)
 
@@ -59,8 +59,8 @@ def test_queues_draws_the_tree_with_use_against_quota(team, user):
     team.create(Cohort(lab, spec={"parentName": campus}))
     queue = team.queue({"cpu": 2, "memory": "4Gi"}, cohortName=lab)
     team.cluster_queue({"cpu": 6}, "spare", cohortName=campus, stopPolicy="Hold")
-    team.submit("job", {"cpu": "1500m", "memory": "1536Mi"}, **NOBODY)
-    team.submit("big", {"cpu": 99}, **NOBODY)
+    team.submit("job", {"cpu": "1500m", "memory": "1536Mi"}, managedBy=NOBODY)
+    team.submit("big", {"cpu": 99}, managedBy=NOBODY)
     team.expect(job=RUNNING, big=WAITING)
 
     rows = table(user("queues", "--clusterqueue", name_of(queue)))
@@ -91,7 +91,7 @@ def test_namespaces_and_contexts_work_as_in_kubectl(team, new_team, user):
     for each, job in ((stranger, "secret"), (team, "mine"), (friend, "ours")):
         if each is not team:
             each.local_queue(queue)
-        each.submit(job, **NOBODY)
+        each.submit(job, managedBy=NOBODY)
         each.expect(**{job: WAITING})
 
     out, err = user.kubectl("usher", "pending")
@@ -133,9 +133,9 @@ def test_json_and_yaml_are_the_view_and_text_cannot_drive_the_terminal(team, use
 def test_explain_names_the_cause_the_holder_and_a_command_that_starts_the_job(team, user):
     team.queue({"cpu": 2})
     team.queue({"cpu": 8}, "roomy")
-    team.submit("first", {"cpu": 2}, labels={TIME_LIMIT: "7200"}, **NOBODY)
+    team.submit("first", {"cpu": 2}, labels={TIME_LIMIT: "7200"}, managedBy=NOBODY)
     team.expect(first=RUNNING)
-    team.submit("second", pods=2, **NOBODY)
+    team.submit("second", pods=2, managedBy=NOBODY)
     team.expect(second=WAITING)
     wait_for(
         lambda: "start" in user.viewer("workload", name="second")["workload"]["estimate"], "it"
@@ -161,7 +161,7 @@ def test_without_job_history_usage_sums_what_usage_history_keeps(team, new_team,
     other = new_team()
     other.local_queue(queue)
     for each in (team, other):
-        each.submit("job", {"cpu": 14400, GPU: 3600}, **NOBODY)
+        each.submit("job", {"cpu": 14400, GPU: 3600}, managedBy=NOBODY)
         each.expect(job=RUNNING)
     others = f"(others in {name_of(queue)})"
 

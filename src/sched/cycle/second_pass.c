@@ -2,6 +2,7 @@
 
 #include "sched/queue/allocation.h"
 #include "sched/queue/order_key.h"
+#include "usher/model/device_claims.h"
 #include "usher/sched/view.h"
 
 /* After workloads were tried, changes of room are gathered for this long, so that thousands of
@@ -245,6 +246,22 @@ place(struct sched *sched, struct sched_entry *entry, const struct topo_request 
 }
 
 static void
+describe_failure(struct sched *sched, const struct demand *demand,
+                 const struct topo_request *request, struct buf *text)
+{
+    if (demand_device_error(demand)) {
+        buf_add_string(text, demand_device_error(demand));
+        return;
+    }
+    struct wait_reason reason = {0};
+    WAIT_ADD(&reason, WAIT_POD_SET);
+    size_t blamed = topo_explain(sched->topo, request, &reason);
+    reason.items[0].names[0] = request->sets[blamed].pods->name;
+    wait_reason_print(&reason, text);
+    wait_reason_destroy(&reason);
+}
+
+static void
 note_failure(struct sched *sched, struct unplaced *unplaced, const struct topo_request *request)
 {
     unplaced->fits_since = 0;
@@ -254,13 +271,8 @@ note_failure(struct sched *sched, struct unplaced *unplaced, const struct topo_r
     }
     unplaced->retry_at = USEC_NEVER;
 
-    struct wait_reason reason = {0};
-    WAIT_ADD(&reason, WAIT_POD_SET);
-    size_t blamed = topo_explain(sched->topo, request, &reason);
-    reason.items[0].names[0] = request->sets[blamed].pods->name;
     struct buf text = {0};
-    wait_reason_print(&reason, &text);
-    wait_reason_destroy(&reason);
+    describe_failure(sched, unplaced->entry->workload.demand, request, &text);
 
     unplaced->first_failed_at = unplaced->failure ? unplaced->first_failed_at : sched->now;
     if (!str_equal(unplaced->failure, buf_string(&text))) {
@@ -280,7 +292,9 @@ try_workload(struct sched *sched, struct unplaced *unplaced, const unplaced_vec 
 {
     struct topo_request request;
     list_pods(sched, &unplaced->entry->workload, &request);
-    if (!topo_place(sched->topo, &request, NULL)) {
+    /* Pods whose devices are not known, as when a template is missing, would seem to need none. */
+    if (demand_device_error(unplaced->entry->workload.demand) ||
+        !topo_place(sched->topo, &request, NULL)) {
         note_failure(sched, unplaced, &request);
         return false;
     }

@@ -64,6 +64,9 @@ static const struct table_case cases[] = {
      {CLASS(""), AWAITS_DEVICES(GPUS(1)), REMAKE(GPUS(2)), CHARGED("gpus: '2'")}},
     {"a deleted template does not place a job",
      {CLASS(""), AWAITS_DEVICES(GPUS(2)), NO_TEMPLATE, RUN(3), JOB_WAITS}},
+    {"nor after a restart, until it is back",
+     {CLASS(""), AWAITS_DEVICES(GPUS(2)), NO_TEMPLATE, RESTART, RUN(3), JOB_WAITS,
+      CLAIM_TEMPLATE(GPUS(2)), SLICE("node", TWO), RUN(3), JOB_RUNS}},
 };
 
 int
