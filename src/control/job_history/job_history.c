@@ -403,6 +403,12 @@ job_history_visit_unrecorded_usage(const struct workload_record *record, usec_t 
                            .counted_until = recorded_until(record)};
     usec_t unseen = workload_runs_unseen_end(record);
     workload_runs_read(record, unseen ? unseen : now, owner, &job.runs);
+    /* Runs have whole seconds.  A Budget would lose the rest at each change of leader. */
+    VEC_FOR_EACH (run, &job.runs) {
+        if (run->goes_on && !unseen && now - run->end < USEC_SECOND) {
+            run->end = MAX(run->end, now);
+        }
+    }
     visit(aux, &job);
     past_job_destroy(&job);
     rc_unref(owner);

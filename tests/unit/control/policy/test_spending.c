@@ -92,6 +92,19 @@ do_switch_usage_history_off(const struct action *action)
 #define EDIT(spec) PATCH("budgets/b", "{spec: {" spec "}}"), SETTLE
 #define OF_ANA "{metadata: {annotations: {usher/user: ana}}}"
 
+/* Restarts 40 times, each just before a whole second, in 45 minutes. */
+static void
+do_restart_often(const struct action *action UNUSED)
+{
+    usec_t end = now + 45 * USEC_MINUTE;
+    for (int i = 0; i < 40; i++) {
+        now += USEC_MINUTE - now % USEC_SECOND - 50 * USEC_MS;
+        do_restart(&(struct action){0});
+        do_run(&(struct action){.seconds = 2});
+    }
+    do_run(&(struct action){.seconds = (double) (end - now) / USEC_SECOND});
+}
+
 static const struct table_case cases[] = {
     {"a new Budget counts a running job, and goes on",
      {HAS_STORE, TWO_HOURS_USED, CPU_BUDGET("100"), SETTLE, SPENT(2), RUN(899.5), SPENT(3)}},
@@ -134,6 +147,8 @@ static const struct table_case cases[] = {
      {HAS_STORE, CPU_BUDGET("100"), TWO_HOURS_USED, RESTART, SETTLE, SPENT(2), DOWN_FOR(899),
       RESTART, SETTLE, SPENT(3), ENDS, RESTART, SETTLE, SPENT(3), COUNTING, RESTART, RUN(600),
       WRITES("budgets", 0, 0)}},
+    {"nor do they lose the fraction of a second that a running job is into",
+     {HAS_STORE, CPU_BUDGET("100"), TWO_HOURS_USED, {do_restart_often}, SPENT(5)}},
     {"a job that ended while no Usher ran counts until its end",
      {HAS_STORE, CPU_BUDGET("100"), TWO_HOURS_USED, DOWN_FOR(900), ENDS_UNSEEN, DOWN_FOR(3600),
       RESTART, RUN(5), SPENT(3), RESTART, RUN(5), SPENT(3)}},
