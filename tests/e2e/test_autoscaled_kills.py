@@ -77,12 +77,17 @@ class Killer:
         """Kills Usher `before` or `after` the write is stored, and starts it again.
 
         In the first case the write is stored late, just ahead of the first of the next process.
+        That is let through if it repeats the late one.
         """
-        if self._late:
-            self._late.land()
+        if late := self._late:
+            late.land()
             self._late = None
-            write.land()
-            return
+            if (write.request.method, write.request.path) == (
+                late.request.method,
+                late.request.path,
+            ):
+                write.land()
+                return
         self.kills.append(write.request)
         self._usher.kill()
         self._drop_all()
@@ -148,4 +153,4 @@ def test_no_request_is_doubled_or_left_behind(team, killer, moment):
     }
     for resource in ("podtemplates", "provisioningrequests"):
         assert ("POST", resource) in met
-    assert {("PATCH", "podtemplates"), ("DELETE", "provisioningrequests")} <= met
+    assert ("DELETE", "provisioningrequests") in met

@@ -17,7 +17,9 @@ NEVER_READY = {simulator.READY: "false"}
 def v1beta1(**settings):
     # This version has no key that keeps the visibility server on loopback, so that is off.
     gates = {"VisibilityOnDemand": False}
-    return pytest.mark.config({"apiVersion": V1BETA1_CONFIG, "featureGates": gates, **settings})
+    own = {"apiVersion": V1BETA1_CONFIG, "featureGates": gates}
+    # Nor has it the sources of the shared Usher's mappings.
+    return pytest.mark.config(own | {"resources": {"deviceClassMappings": []}} | settings)
 
 
 # In v1beta2 `enable` is an unknown key, and fair sharing must list its strategies.
