@@ -44,9 +44,14 @@ def submit_set(sandbox, name, cpu):
     )
 
 
+@pytest.fixture(scope="module", autouse=True)
+def jobset_crd(own_plane):
+    """Once it has checked any owner, the API server takes up to 30 s to learn of a new kind."""
+    crds.install(own_plane.api, [JobSet])
+
+
 @pytest.fixture
 def jobsets(sandbox):
-    crds.install(sandbox.api, [JobSet])
     yield
     sandbox.api.call("DELETE", JobSet.path(sandbox.name))
 
