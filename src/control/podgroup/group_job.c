@@ -158,7 +158,10 @@ count_reclaimable(struct job *job, const struct classification *classes, bool no
     for (size_t i = 0; i < classes->n_roles; i++) {
         const struct role_counts *role = &classes->roles[i];
         int32_t absent = no_more_pods ? role->set->count - role->occupied - role->gated : 0;
-        entries[i] = (struct reclaimable){role->set->name, MAX(role->succeeded, absent)};
+        /* A pod that was given up can still succeed, while its replacement needs the quota. */
+        int32_t stored = reclaimable_get(&classes->workload->extras->reclaimable, role->set->name);
+        int32_t unused = MIN(role->succeeded, MAX(role->set->count - role->occupied, stored));
+        entries[i] = (struct reclaimable){role->set->name, MAX(unused, absent)};
     }
     reclaimable_init(job, entries, classes->n_roles, &job->reclaimable);
 }

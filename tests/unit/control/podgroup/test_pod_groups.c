@@ -364,6 +364,38 @@ TEST(a_pod_that_ends_and_then_orphans_its_workload_keeps_its_result)
     close_cluster();
 }
 
+TEST(a_success_frees_no_quota_under_the_pod_that_replaced_it)
+{
+    open_cluster(QUOTA);
+    launch_group("g", "p", 2, "low");
+    settle();
+    set_phase(find("pods", "p1"), "Succeeded");
+    set_phase(find("pods", "p0"), "Failed");
+    launch("spare", "g", 2, "low");
+    settle();
+    assert_int_equal(count_running("g"), 1);
+
+    /* As when a lost node comes back, and reports a pod that had been given up. */
+    launch("late", "g", 2, "low");
+    set_phase(find("pods", "late"), "Succeeded");
+    for (int i = 0; i < 20; i++) {
+        VEC_FOR_EACH (informer, &informers) {
+            watch_until(*informer, journal.n);
+        }
+        turn();
+        while (!list_is_empty(&queue)) {
+            send_next();
+        }
+        while (flights.n) {
+            advance(0);
+        }
+        assert_true(total_charge() >= count_running("g"));
+    }
+    settle();
+    assert_int_equal(total_charge() + count_running("g"), 0);
+    close_cluster();
+}
+
 TEST(a_start_that_may_still_land_keeps_its_quota)
 {
     open_cluster(QUOTA);
@@ -460,6 +492,7 @@ main(void)
         SAMPLE_TEST(a_new_leader_does_not_free_the_quota_of_a_pod_that_it_last_saw_gated),
         SAMPLE_TEST(a_pod_that_succeeds_just_before_its_eviction_keeps_its_result),
         SAMPLE_TEST(a_pod_that_ends_and_then_orphans_its_workload_keeps_its_result),
+        SAMPLE_TEST(a_success_frees_no_quota_under_the_pod_that_replaced_it),
         SAMPLE_TEST(a_start_that_may_still_land_keeps_its_quota),
         SAMPLE_TEST(whatever_happens_no_pod_runs_outside_quota_and_nothing_is_left_behind),
     };
