@@ -7,7 +7,7 @@ from math import inf
 
 from tests.cluster.api import Object
 
-from .queue_setup import DEVICES
+from .queue_setup import CLAIM_TEMPLATES, DEVICES
 from .seen_changes import Seen
 
 # Amounts by (ClusterQueue, flavor, resource), and by (NODE, node, resource).
@@ -41,7 +41,8 @@ def _hosts(placement: Object) -> Iterator[tuple[str, int]]:
 def charge(workload: Object) -> Usage:
     """What the admission of `workload` holds.
 
-    The amounts are those of its pod templates, but for devices, which are as they are stored.
+    The amounts are those of its pod templates, but for devices, which are as they are stored.  Of its node,
+    a pod is sure to take only the fewest devices that its claims accept.
     """
     status = workload["status"]
     pod_sets = {each["name"]: each for each in workload["spec"]["podSets"]}
@@ -53,11 +54,13 @@ def charge(workload: Object) -> Usage:
         amounts = requests(pod_set["template"]["spec"])
         if devices := assignment.get("resourceUsage", {}).get(DEVICES):
             amounts[DEVICES] = int(devices) // max(assignment["count"], 1)
+        claims = pod_set["template"]["spec"].get("resourceClaims", [])
+        fewest = sum(min(CLAIM_TEMPLATES[each["resourceClaimTemplateName"]]) for each in claims)
         for resource, amount in amounts.items():
             flavor = assignment["flavors"][resource]
             usage[status["admission"]["clusterQueue"], flavor, resource] += amount * count
             for host, pods in _hosts(assignment.get("topologyAssignment", {})):
-                usage[NODE, host, resource] += amount * pods
+                usage[NODE, host, resource] += (fewest if resource == DEVICES else amount) * pods
     return +usage
 
 
