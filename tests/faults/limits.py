@@ -41,8 +41,8 @@ def _hosts(placement: Object) -> Iterator[tuple[str, int]]:
 def charge(workload: Object) -> Usage:
     """What the admission of `workload` holds.
 
-    The amounts are those of its pod templates, but for devices, which are as they are stored.  Of its node,
-    a pod is sure to take only the fewest devices that its claims accept.
+    The amounts are those of its pod templates, but for devices, which are as they are stored.
+    Of its node, a pod is sure to take only the fewest devices that its claims accept.
     """
     status = workload["status"]
     pod_sets = {each["name"]: each for each in workload["spec"]["podSets"]}
