@@ -155,8 +155,8 @@ take_reply(struct owned_objects *owned, const struct object_write *write,
            const struct kube_reply *reply)
 {
     if (write->verb == KUBE_DELETE) {
-        /* A conflict means that another object has the name by now. */
-        bool gone = reply->outcome == KUBE_OK || reply->outcome == KUBE_CONFLICT ||
+        /* A conflict proves nothing, so the deletion is planned again from the cache. */
+        bool gone = reply->outcome == KUBE_OK ||
                     (reply->outcome == KUBE_NOT_FOUND && json_string(reply->body, "details.name"));
         atom_set(&owned->deleted_uid, gone ? write->object->uid : NULL);
         return gone;
