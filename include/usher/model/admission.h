@@ -47,6 +47,13 @@ bool admission_has_flavor(const struct admission *admission, atom_t flavor);
 const struct assignment *admission_find(const struct admission *admission, atom_t pod_set);
 const struct grant *assignment_find(const struct assignment *assignment, atom_t resource);
 
+/* How many pods the grants are for.  'pod_set_count' stands for a count that was omitted. */
+static inline int32_t
+assignment_count(const struct assignment *assignment, int32_t pod_set_count)
+{
+    return assignment->count >= 0 ? assignment->count : pod_set_count;
+}
+
 /* Whether the pods of a pod set, or of any, are yet to be placed.  'admission' may be NULL. */
 bool assignment_awaits_nodes(const struct assignment *assignment);
 bool admission_awaits_nodes(const struct admission *admission);

@@ -3,13 +3,18 @@
 
 #include "cache.h"
 
-/* Defines the struct store_type NAME_type.  The last arguments are its struct kube_resource. */
-#define STORE_TYPE(name, decoder, ...)                                                             \
+/* Both define the struct store_type NAME_type.  The last arguments are its struct kube_resource.
+ * An optional kind may be absent from the cluster. */
+#define STORE_TYPE(name, decoder, ...) DEFINE_STORE_TYPE(name, decoder, false, __VA_ARGS__)
+#define OPTIONAL_STORE_TYPE(name, decoder, ...) DEFINE_STORE_TYPE(name, decoder, true, __VA_ARGS__)
+
+#define DEFINE_STORE_TYPE(name, decoder, absent, ...)                                              \
     static const void *decode_##name(const struct store_type *type UNUSED, const cJSON *object)    \
     {                                                                                              \
         return decoder(object);                                                                    \
     }                                                                                              \
-    static const struct store_type name##_type = {{__VA_ARGS__}, .decode = decode_##name}
+    static const struct store_type name##_type = {                                                 \
+        {__VA_ARGS__}, .may_be_absent = (absent), .decode = decode_##name}
 
 void shared_kinds_register(struct cache *cache);
 

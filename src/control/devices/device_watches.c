@@ -10,22 +10,11 @@
 /* After a class or a template has gone, the catalog keeps the sums of its filters this long. */
 #define TRIM_DELAY (10 * USEC_MINUTE)
 
-#define DEVICE_TYPE(plural, kind, decoder)                                                         \
-    {                                                                                              \
-        {"resource.k8s.io", "v1", plural, kind}, .may_be_absent = true, .decode = (decoder)        \
-    }
+#define DRA_GROUP "resource.k8s.io"
 
-static const void *
-decode_class(const struct store_type *type UNUSED, const cJSON *object)
-{
-    return device_class_decode(object);
-}
-
-static const void *
-decode_template(const struct store_type *type UNUSED, const cJSON *object)
-{
-    return claim_template_decode(object);
-}
+OPTIONAL_STORE_TYPE(class, device_class_decode, DRA_GROUP, "v1", "deviceclasses", "DeviceClass");
+OPTIONAL_STORE_TYPE(template, claim_template_decode, DRA_GROUP, "v1", "resourceclaimtemplates",
+                    "ResourceClaimTemplate");
 
 static bool
 has_mappings(const struct device_watches *watches)
@@ -229,15 +218,13 @@ watch(struct device_watches *watches, enum device_kind kind, const struct store_
 void
 device_watches_create(struct records *records)
 {
-    static const struct store_type class_type =
-        DEVICE_TYPE("deviceclasses", "DeviceClass", decode_class);
-    static const struct store_type template_type =
-        DEVICE_TYPE("resourceclaimtemplates", "ResourceClaimTemplate", decode_template);
     struct device_watches *watches = records->devices = xmalloc(sizeof *watches);
     *watches = (struct device_watches){
         .records = records,
         .objects.catalog = device_catalog_create(on_counted_slice, watches),
-        .slice_type = DEVICE_TYPE("resourceslices", "ResourceSlice", decode_slice),
+        .slice_type = {{DRA_GROUP, "v1", "resourceslices", "ResourceSlice"},
+                       .may_be_absent = true,
+                       .decode = decode_slice},
         .check.fire = check,
         .trim.fire = trim,
     };

@@ -1,6 +1,5 @@
 #include "compose_record.h"
 
-#include "control/quota/outgrown.h"
 #include "control/report/record_summary.h"
 #include "control/workload/pod_defaults.h"
 #include "control/workload/time_limit.h"
@@ -149,7 +148,7 @@ devices_beyond(const struct workload_record *record, const struct pod_demand *po
         const struct grant *grant =
             assignment ? assignment_find(assignment, mapping->resource) : NULL;
         int64_t more = !grant ? 0
-                              : grant->amount / MAX(admitted_count(assignment, pods), 1) -
+                              : grant->amount / MAX(assignment_count(assignment, pods->count), 1) -
                                     amounts_get(&pods->quota, mapping->resource);
         if (more > 0) {
             items[n++] = (struct amount){mapping->resource, more};

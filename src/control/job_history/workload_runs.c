@@ -61,7 +61,7 @@ add_held(const struct workload *workload, double weight, job_amount_vec *held)
         const struct pod_set *set = pod_sets_find(workload->pod_sets, assignment->pod_set);
         double part = 1;
         if (set) {
-            int32_t count = assignment->count >= 0 ? assignment->count : set->count;
+            int32_t count = assignment_count(assignment, set->count);
             int32_t left = set->count - reclaimable_get(&workload->extras->reclaimable, set->name);
             part = left < count ? (double) MAX(left, 0) / MAX(count, 1) : 1;
         }

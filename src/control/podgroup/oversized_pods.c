@@ -14,7 +14,7 @@ oversized_pods_allowance(const struct workload_record *record, size_t index, ato
     const struct assignment *assignment = admission ? admission_find(admission, set->name) : NULL;
     if (assignment) {
         const struct grant *grant = assignment_find(assignment, resource);
-        int32_t count = assignment->count < 0 ? set->count : assignment->count;
+        int32_t count = assignment_count(assignment, set->count);
         return grant ? grant->amount / MAX(count, 1) : 0;
     }
     const struct demand *demand = record_demand(record, &no_pods);

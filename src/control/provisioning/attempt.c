@@ -72,7 +72,7 @@ provisioning_count(const struct provisioning_config *config, const struct admiss
     if (!assignment || !is_managed(config, set->spec)) {
         return 0;
     }
-    return assignment->count < 0 ? set->count : assignment->count;
+    return assignment_count(assignment, set->count);
 }
 
 int32_t

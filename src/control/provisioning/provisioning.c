@@ -4,28 +4,10 @@
 #include "made_for.h"
 #include "object_writer.h"
 
-static const void *
-decode_config(const struct store_type *type UNUSED, const cJSON *object)
-{
-    return provisioning_config_decode(object);
-}
-
-static const void *
-decode_request(const struct store_type *type UNUSED, const cJSON *object)
-{
-    return provisioning_request_decode(object);
-}
-
-static const struct store_type config_type = {
-    {KUEUE_GROUP, KUEUE_VERSION, "provisioningrequestconfigs", "ProvisioningRequestConfig"},
-    .may_be_absent = true,
-    .decode = decode_config,
-};
-static const struct store_type request_type = {
-    {PROVISIONING_GROUP, "v1", "provisioningrequests", "ProvisioningRequest"},
-    .may_be_absent = true,
-    .decode = decode_request,
-};
+OPTIONAL_STORE_TYPE(config, provisioning_config_decode, KUEUE_GROUP, KUEUE_VERSION,
+                    "provisioningrequestconfigs", "ProvisioningRequestConfig");
+OPTIONAL_STORE_TYPE(request, provisioning_request_decode, PROVISIONING_GROUP, "v1",
+                    "provisioningrequests", "ProvisioningRequest");
 STORE_TYPE(template, provisioning_template_decode, "", "v1", "podtemplates", "PodTemplate");
 
 static void

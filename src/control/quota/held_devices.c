@@ -22,7 +22,8 @@ add_as_admitted(const struct pod_demand *pods, const struct assignment *assignme
 {
     VEC_FOR_EACH (amount, &pods->devices->claimed) {
         const struct grant *grant = assignment_find(assignment, amount->resource);
-        int64_t granted = grant ? grant->amount / MAX(admitted_count(assignment, pods), 1) : 0;
+        int64_t granted =
+            grant ? grant->amount / MAX(assignment_count(assignment, pods->count), 1) : 0;
         VEC_PUSH(pod, (struct amount){amount->resource, MIN(amount->value, granted)});
     }
 }

@@ -17,8 +17,8 @@ exceeds_grant(const struct workload_record *record, const struct assignment *ass
         !(queue && cluster_queue_covers(queue, resource))) {
         return false;
     }
-    int64_t asked =
-        amount_multiply(amounts_get(&pods->quota, resource), admitted_count(assignment, pods));
+    int64_t asked = amount_multiply(amounts_get(&pods->quota, resource),
+                                    assignment_count(assignment, pods->count));
     return asked > (grant ? grant->amount : 0);
 }
 

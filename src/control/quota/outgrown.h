@@ -6,13 +6,6 @@
 
 #include "control/workload/records.h"
 
-/* How many pods the assignment's grants are for. */
-static inline int32_t
-admitted_count(const struct assignment *assignment, const struct pod_demand *pods)
-{
-    return assignment->count >= 0 ? assignment->count : pods->count;
-}
-
 /* Whether a new pod of the job would get more than it is charged. */
 bool outgrown_by_new_pods(const struct workload_record *record);
 

@@ -159,7 +159,7 @@ list_pods(const struct sched *sched, const struct sched_workload *workload,
         request->sets[i] = (struct topo_pod_set){pods, NULL, 0};
         if (assignment && assignment_awaits_nodes(assignment)) {
             request->sets[i].flavor = reserved_flavor(sched, workload, pods);
-            request->sets[i].count = assignment->count < 0 ? pods->count : assignment->count;
+            request->sets[i].count = assignment_count(assignment, pods->count);
         }
     }
 }
