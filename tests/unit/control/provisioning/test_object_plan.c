@@ -41,6 +41,14 @@
     CREATE("podtemplates/ppt-w-j-w-c-" attempt "-main", "{}", "{template: {}}", owner)
 #define TYPED PATCH("workloads/w-j-w", "{apiVersion: " KUEUE_API_VERSION ", kind: Workload}")
 
+/* The request in flight is answered with 409, and changes nothing. */
+static void
+do_conflict(const struct action *action UNUSED)
+{
+    flights.items[0]->outcome = KUBE_CONFLICT;
+    flights.items[0]->landed = true;
+}
+
 static void
 do_turn_cleanup_off(const struct action *action)
 {
@@ -176,6 +184,13 @@ static const struct table_case cases[] = {
     {"a request goes when its job finishes",
      {REQUESTED("{}"), PROVIDER_SAYS("1", IS_TRUE("Provisioned")), EXIST(1, "provisioningrequests"),
       PATCH("jobs/j", JOB_COMPLETE), RUN(2), EXIST(0, "provisioningrequests")}},
+    {"a deletion that gets a conflict is sent again",
+     {REQUESTED("{}"),
+      PATCH(CONFIG, "{spec: {parameters: {a: b}}}"),
+      SENDS(KUBE_URGENT, "DELETE provisioningrequests/*", NULL),
+      {do_conflict},
+      RUN(5),
+      STORED(REQUEST("1"), "{spec: {parameters: {a: b}}}")}},
     {"a request goes when its job is held",
      {REQUESTED("{}"), PATCH("jobs/j", HELD), SETTLE, EXIST(0, "provisioningrequests")}},
     {"without the gate for cleanup a request stays, but does not serve the next reservation",
